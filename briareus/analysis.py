@@ -1,0 +1,87 @@
+"""The whole job in this process, with no server."""
+
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from briareus.errors import UnreadableFile
+from briareus.fitted import Fitted
+from briareus.options import Options
+from briareus.pipeline import slots
+from briareus.pipeline.plan import FIRST_STAGE, Stage
+from briareus.pipeline.steps import STEPS
+from briareus.pipeline.workspace import MemoryWorkspace
+from briareus.results import Results
+from briareus.row_errors import error_frame
+
+Progress = Callable[[Stage, float], None]
+
+
+@dataclass(frozen=True, repr=False)
+class Analysis:
+    results: Results
+    fitted: Fitted
+    _workspace: MemoryWorkspace
+
+    def errors(self, column: str | None = None) -> pl.DataFrame:
+        """Each row's actual value, prediction and quantile error for one output or all, worst first."""
+        outputs = self.fitted.outputs(column)
+        frames = [
+            error_frame(output, rows, np.arange(len(rows)), applied.predicted[output.name], applied.errors[output.name])
+            for output in outputs
+            for rows, applied in self._workspace.blocks()
+        ]
+        if not frames:
+            return pl.DataFrame()
+        errors = pl.concat(frames, how="vertical_relaxed").drop_nulls("quantile_error")
+        return errors.sort("quantile_error", "row", descending=[True, False], maintain_order=True)
+
+    def __repr__(self) -> str:
+        return f"Analysis({self.results.summary})"
+
+
+def analyze(
+    table: Any,
+    options: Options | Mapping[str, Any] | None = None,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Analysis:
+    """Analyse a polars or pandas frame, a mapping of columns, a file's path, or its bytes.
+
+    `options` are those of the HTTP API. `threads` defaults to one a core, and does not change the results.
+    """
+    workspace = MemoryWorkspace(as_source(table), options if isinstance(options, Options) else Options.parse(options or {}))
+    run_steps(workspace, threads, progress)
+    return Analysis(workspace.get(slots.RESULTS), workspace.get(slots.FITTED), workspace)
+
+
+def as_source(table: Any) -> bytes | pl.DataFrame:
+    if isinstance(table, str | os.PathLike):
+        try:
+            return Path(table).read_bytes()
+        except OSError as error:
+            raise UnreadableFile(f"Cannot open {table}: {error.strerror}.") from None
+    return table if isinstance(table, bytes | pl.DataFrame) else pl.DataFrame(table)
+
+
+def run_steps(workspace: MemoryWorkspace, threads: int | None, progress: Progress | None) -> None:
+    report = progress or (lambda *_: None)
+    # Steps are the unit of parallelism; BLAS threads inside them would only fight over the cores.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+        report(FIRST_STAGE, 0)
+        STEPS[FIRST_STAGE](workspace, 0)
+        plan = workspace.get(slots.PLAN)
+        for stage, parts in list(plan.parts.items())[1:]:
+            report(stage, plan.progress(stage, 0))
+            run_all = map if threads == 1 or parts == 1 else pool.map
+            for done, _ in enumerate(run_all(partial(STEPS[stage], workspace), range(parts)), 1):
+                report(stage, plan.progress(stage, done))

@@ -1,0 +1,1 @@
+"""Ways to predict one column from a few others."""

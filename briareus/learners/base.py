@@ -1,0 +1,48 @@
+"""What every learner provides."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+from briareus.arrays import Floats
+from briareus.documents import Document
+from briareus.learners.inputs import Inputs
+from briareus.learners.options import ModelOptions
+from briareus.table.columns import Column
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What a learner needs in order to describe itself."""
+
+    output: str
+    """The scaled output, such as `log(total)`."""
+    inputs: dict[str, str]
+    """Each input column's scaled form."""
+    columns: dict[str, Column]
+
+
+class Learner(Document):
+    """A fitted predictor of one scaled output. Its fields are its stored form, and `learner` names its kind."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+        """Rows come in random order, and `y` has no missing values. There may be no inputs at all."""
+
+    @abstractmethod
+    def predict(self, inputs: Inputs) -> Floats:
+        """Finite, and for each row the same whatever other rows are given."""
+
+    @abstractmethod
+    def describe(self, wording: Wording) -> str:
+        """The predictor as readable lines of text."""
+
+    @property
+    @abstractmethod
+    def parameter_count(self) -> int:
+        """How many numbers it stores."""
+
+    @property
+    def node_count(self) -> int:
+        return 1

@@ -1,0 +1,1 @@
+"""Piecewise-linear regression trees: one grower, two splitters and two pruners (Wu, appendix D)."""

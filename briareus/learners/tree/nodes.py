@@ -1,0 +1,67 @@
+"""The stored form of a tree's nodes."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypeAliasType
+
+from briareus import words
+from briareus.arrays import Bools, Floats, Ints
+from briareus.documents import Document
+from briareus.learners.inputs import Inputs
+from briareus.table.columns import Column
+
+
+class Split(Document):
+    """A question about one cell. With neither `threshold` nor `levels`, it asks whether the cell is missing."""
+
+    kind: Literal["split"] = "split"
+    id: int
+    rows: int
+    """How many of the fitted rows reached it."""
+    column: str
+    threshold: float | None = None
+    """Is the cell at most this? In the user's units; for dates, days since 1970."""
+    levels: list[str] | None = None
+    """Is the cell one of these?"""
+    yes: int
+    no: int
+
+    def holds(self, inputs: Inputs, place: int, rows: Ints) -> Bools:
+        if self.threshold is not None:
+            return inputs.raw[place, rows] <= self.threshold
+        if self.levels is None:
+            return inputs.missing[place, rows]
+        named = set(self.levels)
+        # The last entry is for NEW_LEVEL.
+        by_code = np.array([*(level in named for level in inputs.columns[place].levels), False])
+        return by_code[inputs.raw[place, rows].astype(int)]
+
+    def question(self, column: Column) -> str:
+        if self.threshold is not None:
+            return f"{self.column} ≤ {column.text(self.threshold)}"
+        if self.levels is None:
+            return f"{self.column} is missing"
+        return f"{self.column} is {words.listing(self.levels, 'or', most=len(self.levels))}"
+
+
+class Leaf(Document):
+    """The scaled output as a linear function of the scaled inputs, held between `low` and `high`."""
+
+    kind: Literal["leaf"] = "leaf"
+    id: int
+    rows: int
+    intercept: float
+    coefficients: dict[str, float]
+    low: float
+    high: float
+
+    def predict(self, inputs: Inputs, places: dict[str, int], rows: Ints) -> Floats:
+        total = np.full(len(rows), self.intercept)
+        for name, coefficient in self.coefficients.items():
+            total += coefficient * inputs.scaled[places[name], rows]
+        return np.clip(total, self.low, self.high)
+
+
+Node = TypeAliasType("Node", Annotated[Split | Leaf, Field(discriminator="kind")])

@@ -1,0 +1,54 @@
+"""The order of a job's stages, and how far each fans out.
+
+A plan depends only on the table's shape and the options, never on the workers, so neither do the results.
+"""
+
+import math
+from typing import Literal, Self
+
+from typing_extensions import TypeAliasType
+
+from briareus.documents import Document
+from briareus.options import Options
+from briareus.pipeline.workspace import CHUNK_ROWS
+
+Stage = TypeAliasType("Stage", Literal["read", "scale", "select", "model", "apply", "summarise"])
+FIRST_STAGE: Stage = "read"
+
+# Each is sized for a step of a few tenths of a second: long beside its bookkeeping, short beside a job.
+COLUMNS_PER_SCALE_STEP = 16
+SAMPLE_CELLS_PER_FIT_STEP = 60_000
+CELLS_PER_BLOCK = 1_000_000
+# Very wide tables get fewer sampled rows, so that every step can still load the sample.
+MAX_SAMPLE_CELLS = 5_000_000
+
+
+class Plan(Document):
+    parts: dict[Stage, int]
+    """The stages in order. A stage's parts may run at the same time, once the stage before has ended."""
+    sample_rows: int
+    block_rows: int
+
+    @classmethod
+    def of(cls, rows: int, columns: int, options: Options) -> Self:
+        sample_rows = min(rows, options.sample_rows, MAX_SAMPLE_CELLS // columns)
+        block_rows = CHUNK_ROWS * max(1, CELLS_PER_BLOCK // (columns * CHUNK_ROWS))
+        fit_steps = min(columns, math.ceil(sample_rows * columns / SAMPLE_CELLS_PER_FIT_STEP))
+        parts: dict[Stage, int] = {
+            "read": 1,
+            "scale": math.ceil(columns / COLUMNS_PER_SCALE_STEP),
+            "select": 1,
+            "model": fit_steps,
+            "apply": math.ceil(rows / block_rows),
+            "summarise": 1,
+        }
+        return cls(parts=parts, sample_rows=sample_rows, block_rows=block_rows)
+
+    def after(self, stage: Stage) -> Stage | None:
+        stages = list(self.parts)
+        return next(iter(stages[stages.index(stage) + 1 :]), None)
+
+    def progress(self, stage: Stage, parts_done: int) -> float:
+        """The share of all steps done, once so many of `stage` are."""
+        counts = list(self.parts.values())
+        return (sum(counts[: list(self.parts).index(stage)]) + parts_done) / sum(counts)

@@ -1,0 +1,68 @@
+"""The quantile error of Wu's Figure 4.10: how far apart, in rank, a value and its prediction are."""
+
+from typing import Self
+
+import numpy as np
+
+from briareus.arrays import Floats, Ints, PackedFloats, PackedInts
+from briareus.documents import Document
+from briareus.kernels import kernel
+
+# Bounds a model's size. Above it, ranks are interpolated and are off by about 1 / MAX_VALUES at most.
+MAX_VALUES = 20_000
+
+
+class Quantiles(Document):
+    """Distinct values of a column, each with the lowest and highest rank (from 0) at which it was seen."""
+
+    values: PackedFloats
+    lowest: PackedInts
+    highest: PackedInts
+
+    @classmethod
+    def of(cls, cells: Floats) -> Self:
+        """`cells` may hold NaN, but not only NaN."""
+        values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+        highest = np.cumsum(counts) - 1
+        if len(values) > MAX_VALUES:
+            # Evenly spaced ranks keep both extremes and every heavy tie.
+            kept = np.unique(np.searchsorted(highest, np.linspace(0, highest[-1], MAX_VALUES)))
+            values, counts, highest = values[kept], counts[kept], highest[kept]
+        return cls(values=values, lowest=highest - counts + 1, highest=highest)
+
+    def error(self, actual: Floats, predicted: Floats) -> Floats:
+        """The gap between the two values' ranges of rank, in [0, 1]; NaN where either is missing."""
+        return _gaps(self.values, self.lowest, self.highest, actual, predicted)
+
+    def at(self, share: float) -> float:
+        """The smallest value kept that has at least `share` of the column at or below it."""
+        return float(self.values[np.searchsorted(self.highest, share * self.highest[-1])])
+
+
+@kernel
+def _ranks(values: Floats, lowest: Ints, highest: Ints, x: float) -> tuple[float, float]:
+    # The thesis extrapolates past the extremes, and so reports errors up to 9; we clamp.
+    x = min(max(x, values[0]), values[-1])
+    below, span = 0, len(values)
+    while span > 1:  # bisection without a branch, which random values would mispredict
+        half = span // 2
+        below += half * (values[below + half] <= x)
+        span -= half
+    if values[below] == x:
+        return float(lowest[below]), float(highest[below])
+    share = (x - values[below]) / (values[below + 1] - values[below])
+    rank = highest[below] + share * (lowest[below + 1] - highest[below])
+    return rank, rank
+
+
+@kernel
+def _gaps(values: Floats, lowest: Ints, highest: Ints, actual: Floats, predicted: Floats) -> Floats:
+    gaps = np.empty(len(actual))
+    for i in range(len(actual)):
+        if np.isnan(actual[i]) or np.isnan(predicted[i]):
+            gaps[i] = np.nan
+            continue
+        actual_low, actual_high = _ranks(values, lowest, highest, actual[i])
+        low, high = _ranks(values, lowest, highest, predicted[i])
+        gaps[i] = max(0.0, actual_low - high, low - actual_high) / max(highest[-1], 1)
+    return gaps

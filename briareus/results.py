@@ -1,0 +1,47 @@
+"""What a finished job reports."""
+
+from typing import Self
+
+from briareus.documents import Document, Notice
+from briareus.fitted import Fitted
+from briareus.models.report import ModelReport
+from briareus.scaling.goodness import Candidate
+from briareus.scaling.search import ColumnScalings
+from briareus.scaling.transform import IDENTITY, Scaling
+from briareus.selection.result import Selection
+from briareus.table.columns import Column
+from briareus.table.rows import Dialect
+
+
+class Summary(Document):
+    rows: int
+    inputs: list[str]
+    outputs: list[str]
+    dialect: Dialect
+
+
+class ScalingReport(Document):
+    column: str
+    chosen: Scaling
+    """An output's is its model's. For any other column it is the best fit, which each model may pass over
+    for the logarithm or the identity."""
+    text: str
+    candidates: list[Candidate]
+    """Every fit that survived, best first; empty if no family fits."""
+
+    @classmethod
+    def of(cls, own: ColumnScalings, fitted: Fitted) -> Self:
+        best = own.versions[fitted.selection.versions.get(own.column, 0)]
+        if not own.candidates and own.column not in fitted.selection.inputs:
+            best = IDENTITY
+        chosen = next((m.formula.output_axis.scaling for m in fitted.models if m.column == own.column), best)
+        return cls(column=own.column, chosen=chosen, text=chosen.describe(own.column), candidates=own.candidates)
+
+
+class Results(Document):
+    summary: Summary
+    notices: list[Notice]
+    columns: list[Column]
+    scalings: list[ScalingReport]
+    selection: Selection
+    models: list[ModelReport]

@@ -1,0 +1,1 @@
+"""Which few columns predict the rest (Wu, section 4.2)."""
