@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
@@ -20,7 +19,8 @@ from briareus.pipeline.plan import FIRST_STAGE, Stage
 from briareus.pipeline.steps import STEPS
 from briareus.pipeline.workspace import MemoryWorkspace
 from briareus.results import Results
-from briareus.row_errors import error_frame
+from briareus.row_errors import HELD, across_outputs, error_frame, in_user_terms, output_positions, worst_first
+from briareus.table.limits import Limits
 
 Progress = Callable[[Stage, float], None]
 
@@ -33,16 +33,19 @@ class Analysis:
 
     def errors(self, column: str | None = None) -> pl.DataFrame:
         """Each row's actual value, prediction and quantile error for one output or all, worst first."""
-        outputs = self.fitted.outputs(column)
+        return in_user_terms(worst_first(self._errors(column)), self.fitted.columns)
+
+    def row_errors(self) -> pl.DataFrame:
+        """Each row's median and largest quantile error across the outputs."""
+        return across_outputs(self._errors(None))
+
+    def _errors(self, column: str | None) -> pl.DataFrame:
         frames = [
-            error_frame(output, rows, np.arange(len(rows)), applied.predicted[output.name], applied.errors[output.name])
-            for output in outputs
+            error_frame(rows, applied, self.fitted.columns[position].name, position)
+            for position in output_positions(self.fitted.columns, column)
             for rows, applied in self._workspace.blocks()
         ]
-        if not frames:
-            return pl.DataFrame()
-        errors = pl.concat(frames, how="vertical_relaxed").drop_nulls("quantile_error")
-        return errors.sort("quantile_error", "row", descending=[True, False], maintain_order=True)
+        return pl.concat([pl.DataFrame(schema=HELD), *frames])
 
     def __repr__(self) -> str:
         return f"Analysis({self.results.summary})"
@@ -52,6 +55,7 @@ def analyze(
     table: Any,
     options: Options | Mapping[str, Any] | None = None,
     *,
+    limits: Limits | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Analysis:
@@ -59,7 +63,8 @@ def analyze(
 
     `options` are those of the HTTP API. `threads` defaults to one a core, and does not change the results.
     """
-    workspace = MemoryWorkspace(as_source(table), options if isinstance(options, Options) else Options.parse(options or {}))
+    options = options if isinstance(options, Options) else Options.parse(options or {})
+    workspace = MemoryWorkspace(as_source(table), options, limits or Limits())
     run_steps(workspace, threads, progress)
     return Analysis(workspace.get(slots.RESULTS), workspace.get(slots.FITTED), workspace)
 

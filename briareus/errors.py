@@ -25,6 +25,10 @@ class UnreadableFile(BriareusError):
     code = "unreadable_file"
 
 
+class LimitExceeded(BriareusError):
+    code = "limit_exceeded"
+
+
 class TooFewRows(BriareusError):
     code = "too_few_rows"
 

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from briareus.arrays import Floats
 from briareus.documents import Document
-from briareus.errors import UnknownColumn
 from briareus.learners.inputs import Inputs
 from briareus.models.measures import errors_of
 from briareus.models.model import Model
@@ -35,12 +34,6 @@ class Fitted(Document):
     @cached_property
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
-
-    def outputs(self, name: str | None = None) -> list[Column]:
-        """Every output, or the one named."""
-        if name is not None and name not in self.selection.outputs:
-            raise UnknownColumn(name, self.selection.outputs, "output column")
-        return [self.by_name[output] for output in self.selection.outputs if name in (None, output)]
 
     def apply(self, rows: Rows) -> Applied:
         """A row's results depend on that row and on nothing else given."""

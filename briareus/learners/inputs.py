@@ -70,11 +70,10 @@ class Inputs:
         return cls([columns[axis.column] for axis in axes], raw, scaled, missing)
 
     def __len__(self) -> int:
-        return self.raw.shape[1]
+        return int(self.raw.shape[1])
 
     def take(self, rows: Ints) -> Self:
-        raw, scaled, missing = (array.take(rows, axis=1) for array in (self.raw, self.scaled, self.missing))
-        return type(self)(self.columns, raw, scaled, missing)
+        return type(self)(self.columns, self.raw.take(rows, 1), self.scaled.take(rows, 1), self.missing.take(rows, 1))
 
     @property
     def numeric(self) -> list[int]:

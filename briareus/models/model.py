@@ -23,7 +23,7 @@ class Formula(Document):
         """Cells of the output, as the engine holds them."""
         if output.nominal:
             codes = np.array([output.levels.index(label) for label in self.classes], float)
-            return codes[np.argmax([predictor.predict(inputs) for predictor in self.predictors], axis=0)]
+            return np.asarray(codes[np.argmax([predictor.predict(inputs) for predictor in self.predictors], axis=0)])
         return output.rounded(self.output_axis.unscaled(self.predictors[0].predict(inputs)))
 
     def describe(self, columns: dict[str, Column]) -> str:

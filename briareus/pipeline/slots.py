@@ -56,3 +56,6 @@ MODELS = Slot("models", Models)
 FITTED = Slot("fitted", Fitted)
 TALLY = Slot("tally", BlockTally)
 RESULTS = Slot("results", Results)
+
+# What outlives the job's run as a document. The rest is cleared away, or stored in a form of its own.
+KEPT = (FITTED,)

@@ -26,7 +26,7 @@ MIN_ROWS = 20
 
 def read(workspace: Workspace, _: int) -> None:
     options = workspace.options
-    table = read_table(workspace.source(), options.reading, options.columns)
+    table = read_table(workspace.source(), options.reading, options.columns, workspace.limits)
     profile = slots.Profile(rows=len(table.rows), columns=table.columns, dialect=table.dialect, notices=table.notices)
     _require_enough(profile)
     plan = Plan.of(profile.rows, len(profile.usable), options)
@@ -49,7 +49,9 @@ def scale(workspace: Workspace, part: int) -> None:
 def select(workspace: Workspace, _: int) -> None:
     columns, sample = workspace.get(slots.PROFILE).usable, workspace.get(slots.SAMPLE).cells
     options = workspace.options
-    workspace.put(slots.SELECTION, select_inputs(columns, _scalings(workspace), sample, options.selection, options.seed))
+    workspace.put(
+        slots.SELECTION, select_inputs(columns, _scalings(workspace), sample, options.selection, options.seed)
+    )
 
 
 def model(workspace: Workspace, part: int) -> None:
@@ -68,7 +70,11 @@ def apply(workspace: Workspace, part: int) -> None:
     for own in fitted.models:
         name = own.column
         tallies[name] = Tally.of(
-            fitted.by_name[name], own.formula.classes, rows.cells[name], applied.predicted[name], applied.errors[name]
+            fitted.by_name[name],
+            own.formula.classes,
+            rows.cells[name],
+            applied.predicted[name],
+            applied.errors[name],
         )
     workspace.put_applied(rows, applied)
     workspace.put(slots.TALLY, slots.BlockTally(by_column=tallies), part)

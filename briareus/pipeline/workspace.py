@@ -9,6 +9,7 @@ import polars as pl
 from briareus.documents import Document
 from briareus.fitted import Applied
 from briareus.options import Options
+from briareus.table.limits import Limits
 from briareus.table.rows import Rows
 
 D = TypeVar("D", bound=Document)
@@ -29,6 +30,7 @@ class Workspace(Protocol):
     """Steps are deterministic, so whatever is put twice is the same both times."""
 
     options: Options
+    limits: Limits
 
     def source(self) -> bytes | pl.DataFrame: ...
 
@@ -48,6 +50,7 @@ class Workspace(Protocol):
 class MemoryWorkspace:
     table: bytes | pl.DataFrame | Rows
     options: Options
+    limits: Limits
     _documents: dict[tuple[str, int], Document] = field(default_factory=dict)
     _applied: dict[int, tuple[Rows, Applied]] = field(default_factory=dict)
 

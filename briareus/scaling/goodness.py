@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -117,15 +118,12 @@ class PoweredSketch:
         def moved(step: Floats) -> Floats:
             return np.where(positive, parameters * np.exp(step), parameters + step * units)
 
-        start = np.zeros(len(parameters))
-        simplex = np.vstack([start, 0.03 * np.eye(len(parameters))])
-        found = minimize(
-            lambda step: np.nan_to_num(-self.log_likelihood(name, moved(step)), nan=np.inf),
-            start,
-            method="Nelder-Mead",
-            options={"initial_simplex": simplex, "maxfev": REFINING_STEPS, "xatol": 0.01, "fatol": 0.02},
-        )
-        return moved(found.x)
+        def cost(step: Floats, /) -> float:
+            return float(np.nan_to_num(-self.log_likelihood(name, moved(step)), nan=np.inf))
+
+        simplex = 0.03 * np.eye(len(parameters) + 1, len(parameters), k=-1)
+        options: Any = {"initial_simplex": simplex, "maxfev": REFINING_STEPS, "xatol": 0.01, "fatol": 0.02}
+        return moved(minimize(cost, simplex[0], method="Nelder-Mead", options=options).x)
 
 
 def anderson_darling(shares: Floats) -> float:

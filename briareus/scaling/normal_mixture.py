@@ -20,8 +20,7 @@ def fit(points: Floats) -> Floats | None:
     components = _best_mixture((points - centre) / spread)
     if len(components) == 1:
         return None
-    components = components[np.argsort(components[:, 1])] * [1, spread, spread] + [0, centre, 0]
-    return components.ravel()
+    return np.ravel(components[np.argsort(components[:, 1])] * [1, spread, spread] + [0, centre, 0])
 
 
 def cdf(t: Floats, parameters: Floats) -> Floats:

@@ -45,12 +45,11 @@ def _fit_quantiles(points: Floats) -> Floats:
         mean, sd = unpack(guess)
         sd = -sd if low > mean else sd
         start, stop = ndtr((low - mean) / sd), ndtr((high - mean) / sd)
-        predicted: Floats = mean + sd * ndtri(start + shares * (stop - start))
-        return predicted - z
+        return np.asarray(mean + sd * ndtri(start + shares * (stop - start)) - z)
 
     guess = leastsq(gaps, np.array([0.01, 0.2]), ftol=1e-3, maxfev=40, full_output=True)[0]
     mean, sd = unpack(guess)
-    return np.array([mean, sd, low, high]) * spread + [centre, 0, centre, centre]
+    return np.array([centre + spread * mean, spread * sd, centre + spread * low, centre + spread * high])
 
 
 def fit_mixture(points: Floats) -> Floats | None:

@@ -34,11 +34,17 @@ class Projections:
 
 
 def hill_climb(
-    projections: Projections, pinned: Projection, candidates: list[Version], min_gain: float, most: int, states: int
+    projections: Projections,
+    pinned: Projection,
+    candidates: list[Version],
+    min_gain: float,
+    most: int,
+    states: int,
 ) -> tuple[Projection, list[Step]]:
     """Forward selection that keeps the `states` best partial solutions, with one version of a column at most."""
     best: tuple[float, Projection, list[Step]] = (projections.value(pinned), pinned, [])
-    queue, explored = [best], set()
+    queue = [best]
+    explored: set[frozenset[Version]] = set()
     while queue and len(explored) < MAX_PROJECTIONS:
         dimension, projection, steps = queue.pop(0)
         taken = {column for column, _ in projection}

@@ -59,7 +59,7 @@ class QuickModels:
     def _held_out(self, residual: Floats, parameters: Floats) -> Floats:
         error = np.maximum(residual, 0) / np.maximum(1 - parameters / self._n_rows, 0.05) ** 2
         # A real model would fall back on a constant.
-        return np.minimum(error, self._variance)
+        return np.asarray(np.minimum(error, self._variance))
 
     def _with_basis(self, column: int) -> Floats:
         if column not in self._with_bases:
@@ -80,7 +80,7 @@ def _ranks(cells: Floats) -> Floats:
 
 
 def _hat_basis(ranks: Floats, pieces: int) -> Floats:
-    return np.maximum(0, 1 - np.abs(ranks * pieces - np.arange(pieces)[:, None]))
+    return np.asarray(np.maximum(0, 1 - np.abs(ranks * pieces - np.arange(pieces)[:, None])))
 
 
 def _label_basis(codes: Floats, pieces: int) -> Floats:

@@ -26,7 +26,11 @@ MOST_INPUTS = 16
 
 
 def select_inputs(
-    columns: Sequence[Column], scalings: dict[str, ColumnScalings], sample: Cells, options: SelectionOptions, seed: int
+    columns: Sequence[Column],
+    scalings: dict[str, ColumnScalings],
+    sample: Cells,
+    options: SelectionOptions,
+    seed: int,
 ) -> Selection:
     # Ties are broken by name, so that the order of the file's columns does not matter.
     by_name = sorted(columns, key=lambda column: column.name)
@@ -79,7 +83,11 @@ def _min_gain(options: SelectionOptions) -> float:
 
 
 def _projections(
-    columns: Sequence[Column], scalings: dict[str, ColumnScalings], cells: Cells, options: SelectionOptions, seed: int
+    columns: Sequence[Column],
+    scalings: dict[str, ColumnScalings],
+    cells: Cells,
+    options: SelectionOptions,
+    seed: int,
 ) -> Projections:
     boxes = {}
     for column in (column for column in columns if not column.nominal):

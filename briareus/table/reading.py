@@ -3,20 +3,22 @@
 import numpy as np
 import polars as pl
 
+from briareus.arrays import Floats
 from briareus.documents import Notice
 from briareus.errors import UnknownColumn
 from briareus.table.columns import Column, ColumnType, rounding_step
 from briareus.table.formats import grid_of_frame, read_grid
+from briareus.table.limits import Limits
 from briareus.table.options import ColumnOptions, ReadingOptions
 from briareus.table.rows import UNREADABLE, Dialect, Rows, Table
-from briareus.arrays import Floats
 
 MAX_LEVELS = 1000
 
 
-def read_table(source: bytes | pl.DataFrame, reading: ReadingOptions, given: dict[str, ColumnOptions]) -> Table:
-    is_file = isinstance(source, bytes)
-    grid = read_grid(source, reading) if is_file else grid_of_frame(source, Dialect(format="frame"))
+def read_table(
+    source: bytes | pl.DataFrame, reading: ReadingOptions, given: dict[str, ColumnOptions], limits: Limits
+) -> Table:
+    grid = read_grid(source, reading) if isinstance(source, bytes) else grid_of_frame(source, Dialect(format="frame"))
     for name in given.keys() - set(grid.frame.columns):
         raise UnknownColumn(name, grid.frame.columns)
     columns, cells = [], {}
@@ -56,15 +58,23 @@ def _type_column(series: pl.Series, given: ColumnOptions) -> tuple[Column, Float
     role, reason = given.role, f"its cells are {kind}"
     if role == "auto" and len(distinct) < 2:
         role, reason = "ignore", "it never varies"
-    elif role == "auto" and len(distinct) == len(text) and (
-        kind == "text" or (kind == "integer" and np.ptp(distinct) < 1.2 * len(text))
+    elif (
+        role == "auto"
+        and len(distinct) == len(text)
+        and (kind == "text" or (kind == "integer" and np.ptp(distinct) < 1.2 * len(text)))
     ):
         role, reason = "key", "it names the rows"
     elif role == "auto" and kind == "text":
         role, reason = "ignore", "it is free text"
     column = Column(
-        name=series.name, type=kind, role=role, reason=reason, missing=text.null_count(), distinct=len(distinct),
-        levels=levels if kind == "nominal" else [], step=0 if levels else rounding_step(distinct),
+        name=series.name,
+        type=kind,
+        role=role,
+        reason=reason,
+        missing=text.null_count(),
+        distinct=len(distinct),
+        levels=levels if kind == "nominal" else [],
+        step=0 if levels else rounding_step(distinct),
     )
     if len(distinct) and not levels:
         column = column.model_copy(update={"minimum": column.value(distinct[0]), "maximum": column.value(distinct[-1])})

@@ -4,20 +4,21 @@ Each feature is tried at a few evenly spaced cuts, from sums of the rows' produc
 then closes in around the best cut until it has tried neighbouring values.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from briareus.arrays import Floats, Ints
 from briareus.kernels import kernel, summing_kernel
-from briareus.learners.tree.grower import LEAF, Nodes, Order, Problem
+from briareus.learners.tree.grower import LEAF, Nodes, Order, Problem, Splitter
 
 CUTS = 8
 # Added to each pivot, relative to the column's sum of squares, so that a constant or copied regressor is inert.
 RIDGE = 1e-9
 
 
-class ExactSplitter(NamedTuple):
+class SplitRule(NamedTuple):
     min_gain: float
     """A split must raise the Gaussian log-likelihood by this much."""
     noise_floor: float = 1e-12
@@ -25,14 +26,13 @@ class ExactSplitter(NamedTuple):
     own_noise: bool = False
     """Whether each side has a noise level of its own, so that a split may also part calm rows from noisy ones."""
 
-    def __call__(self, problem: Problem, order: Order, nodes: Nodes, level: Ints) -> tuple[Ints, Ints]:
-        return _best_splits(self, problem, order, nodes, level)
+
+def exact_splitter(rule: SplitRule) -> Splitter:
+    return partial(_best_splits, rule)
 
 
 @summing_kernel
-def _best_splits(
-    rule: ExactSplitter, problem: Problem, order: Order, nodes: Nodes, level: Ints
-) -> tuple[Ints, Ints]:
+def _best_splits(rule: SplitRule, problem: Problem, order: Order, nodes: Nodes, level: Ints) -> tuple[Ints, Ints]:
     design, features, min_leaf = problem.design, problem.features, problem.min_leaf
     n_features, entries = len(features), nodes.gram.shape[1]
     best_feature, best_cut = np.full(len(level), LEAF), np.zeros(len(level), np.int64)
@@ -89,7 +89,7 @@ def _best_splits(
 
 @summing_kernel
 def _close_in(
-    rule: ExactSplitter,
+    rule: SplitRule,
     design: Floats,
     gram: Floats,
     values: Floats,
@@ -166,7 +166,7 @@ def _products(design: Floats, row: int, products: Floats) -> None:
 
 
 @summing_kernel
-def _best_of(rule: ExactSplitter, lefts: Floats, gram: Floats, width: int) -> tuple[int, float]:
+def _best_of(rule: SplitRule, lefts: Floats, gram: Floats, width: int) -> tuple[int, float]:
     """Which of the left sides' Gram matrices gains most log-likelihood, and how much."""
     count = len(lefts)
     sides = np.empty((len(gram), 2 * count + 1))

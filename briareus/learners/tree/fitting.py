@@ -10,14 +10,15 @@ from briareus.arrays import Floats, Ints
 from briareus.learners.inputs import Inputs
 from briareus.learners.least_squares import forward_selection, standardise
 from briareus.learners.options import ModelOptions
-from briareus.learners.tree.exact import ExactSplitter
-from briareus.learners.tree.grower import LEAF, Nodes, Order, Problem, Splitter, grow
+from briareus.learners.tree.exact import SplitRule, exact_splitter
+from briareus.learners.tree.grower import LEAF, Nodes, Problem, Splitter, grow
 from briareus.learners.tree.leaves import fit_planes
 from briareus.learners.tree.nodes import Leaf, Node, Split
 from briareus.learners.tree.pruning import BITS_PER_NUMBER, prune_for_accuracy, prune_on_rows
 from briareus.learners.tree.secret import secret_splitter
 
-MAX_DEPTH = 10
+# `secret` has no measure of gain to stop it early, and its pruned trees are never deeper than this.
+MAX_DEPTH = {"exact": 10, "secret": 6}
 MIN_LEAF = 10
 # A split costs the cube of the number of regressors, so leaves use the most useful ones only.
 MAX_REGRESSORS = 24
@@ -70,8 +71,8 @@ def fit_nodes(inputs: Inputs, y: Floats, options: ModelOptions, build: Ints | No
     width = problem.design.shape[1]
     # Growth stops well short of what the pruner asks of a split, for a weak one may lead to strong ones.
     min_gain = 1.5 * width + 2 if options.pruner == "accuracy" else BITS_PER_NUMBER / 8
-    splitter: Splitter = ExactSplitter(float(min_gain)) if options.splitter == "exact" else secret_splitter
-    nodes, rows = grow(problem, splitter, MAX_DEPTH)
+    splitter: Splitter = exact_splitter(SplitRule(float(min_gain))) if options.splitter == "exact" else secret_splitter
+    nodes, rows = grow(problem, splitter, MAX_DEPTH[options.splitter])
     planes = fit_planes(nodes.left, nodes.gram, width, BORROWED_ROWS, MIN_T2[options.pruner])
     if options.pruner == "accuracy" and prune is None:
         left = prune_for_accuracy(nodes, planes)

@@ -66,7 +66,7 @@ def grow(problem: Problem, splitter: Splitter, max_depth: int) -> tuple[Nodes, O
     )
     nodes.gram[0] = (problem.design.T @ problem.design)[np.tri(width, dtype=bool).T]
     if not len(problem.features):
-        return Nodes(*(array[:1] for array in nodes)), np.arange(n_rows, dtype=np.int32)
+        return Nodes._make(array[:1] for array in nodes), np.arange(n_rows, dtype=np.int32)
     order = np.argsort(problem.features, axis=1).astype(np.int32)
     first, count = 0, 1
     for _ in range(max_depth):
@@ -75,7 +75,7 @@ def grow(problem: Problem, splitter: Splitter, max_depth: int) -> tuple[Nodes, O
             break
         features, cuts = splitter(problem, order, nodes, level)
         first, count = count, _split(problem, order, nodes, level, features, cuts, count)
-    return Nodes(*(array[:count] for array in nodes)), order[0]
+    return Nodes._make(array[:count] for array in nodes), order[0]
 
 
 @summing_kernel

@@ -30,13 +30,13 @@ class Split(Document):
 
     def holds(self, inputs: Inputs, place: int, rows: Ints) -> Bools:
         if self.threshold is not None:
-            return inputs.raw[place, rows] <= self.threshold
+            return np.asarray(inputs.raw[place, rows] <= self.threshold)
         if self.levels is None:
-            return inputs.missing[place, rows]
+            return np.asarray(inputs.missing[place, rows])
         named = set(self.levels)
         # The last entry is for NEW_LEVEL.
         by_code = np.array([*(level in named for level in inputs.columns[place].levels), False])
-        return by_code[inputs.raw[place, rows].astype(int)]
+        return np.asarray(by_code[inputs.raw[place, rows].astype(int)])
 
     def question(self, column: Column) -> str:
         if self.threshold is not None:
@@ -61,7 +61,7 @@ class Leaf(Document):
         total = np.full(len(rows), self.intercept)
         for name, coefficient in self.coefficients.items():
             total += coefficient * inputs.scaled[places[name], rows]
-        return np.clip(total, self.low, self.high)
+        return np.asarray(np.clip(total, self.low, self.high))
 
 
 Node = TypeAliasType("Node", Annotated[Split | Leaf, Field(discriminator="kind")])

@@ -41,11 +41,9 @@ def prune_on_rows(nodes: Nodes, planes: Planes, problem: Problem, by_bits: bool)
     rows, start, stop = _route(nodes, problem)
     # Each row's error under the subtree kept so far, and under the node's own model.
     kept, own = np.empty(len(rows)), np.empty(len(rows))
-    model_bits = np.empty(len(left))
+    model_bits, own_bits = np.empty(len(left)), BITS_PER_NUMBER * coefficients.shape[1]
     for node in range(len(left) - 1, -1, -1):
-        low, high, own_bits = np.inf, -np.inf, BITS_PER_NUMBER
-        for j in range(1, coefficients.shape[1]):
-            own_bits += BITS_PER_NUMBER * (coefficients[node, j] != 0)
+        low, high = np.inf, -np.inf
         for i in range(start[node], stop[node]):
             residual = design[rows[i], -1]
             low, high = min(low, residual), max(high, residual)
@@ -58,7 +56,8 @@ def prune_on_rows(nodes: Nodes, planes: Planes, problem: Problem, by_bits: bool)
             unit = (high - low) / ERROR_UNITS + 1e-300
             for i in range(start[node], stop[node]):
                 if by_bits:
-                    saving += np.log2((np.floor(own[i] / unit) + 1) / (np.floor(kept[i] / unit) + 1)) * SLOPE
+                    # Elias's gamma code takes 2 log₂(k + 1) + 1 bits for k.
+                    saving += 2 * np.log2((np.floor(own[i] / unit) + 1) / (np.floor(kept[i] / unit) + 1))
                 else:
                     saving += own[i] ** 2 - kept[i] ** 2
             if saving > 0:
@@ -67,9 +66,6 @@ def prune_on_rows(nodes: Nodes, planes: Planes, problem: Problem, by_bits: bool)
         for i in range(start[node], stop[node]):
             kept[i] = own[i]
     return left
-
-
-SLOPE = 2.0
 
 
 @kernel

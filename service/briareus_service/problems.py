@@ -1,0 +1,102 @@
+"""The one translation from errors to HTTP: RFC 9457 problems, each with a stable `code`."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import Field
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from briareus.documents import Document
+from briareus.errors import BriareusError
+from briareus.options import describe_faults
+from briareus_store.jobs import Job
+
+MEDIA_TYPE = "application/problem+json"
+
+# Any other code is a fault in what was sent, and so 422.
+STATUS = {
+    "not_found": 404,
+    "conflict": 409,
+    "results_not_ready": 409,
+    "dataset_deleted": 409,
+    "job_cancelled": 409,
+    "limit_exceeded": 413,
+    "internal_error": 500,
+    "worker_lost": 500,
+    "unavailable": 503,
+}
+
+log = logging.getLogger(__name__)
+
+
+class Problem(Document):
+    """What went wrong, and what to do about it."""
+
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Entity"])
+    status: int = Field(examples=[422])
+    code: str = Field(examples=["unknown_column"])
+    """Stable, for programs to act on."""
+    detail: str = Field(examples=["There is no column named 'totl'. The nearest is 'total'."])
+    job_id: str | None = None
+    """The job, if the problem is that job's."""
+
+
+class JobProblem(Exception):
+    """A job that was waited for did not come out as its caller needs."""
+
+    def __init__(self, job: Job, code: str, detail: str) -> None:
+        self.job, self.code, self.detail = job, code, detail
+
+
+def problem(
+    code: str,
+    detail: str,
+    status: int | None = None,
+    job_id: str | None = None,
+    headers: dict[str, str] | None = None,
+) -> JSONResponse:
+    status = status or STATUS.get(code, 422)
+    body = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, job_id=job_id)
+    return JSONResponse(body.model_dump(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """OpenAPI entries for the problems that a route can give."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(BriareusError)
+    async def _own(_: Request, error: BriareusError) -> JSONResponse:
+        return problem(error.code, str(error))
+
+    @app.exception_handler(JobProblem)
+    async def _job(_: Request, error: JobProblem) -> JSONResponse:
+        return problem(error.code, error.detail, job_id=error.job.id, headers={"Location": f"/v1/jobs/{error.job.id}"})
+
+    @app.exception_handler(RequestValidationError)
+    async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        faults = [{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
+        return problem("invalid_request", describe_faults(faults).encode(errors="replace").decode())
+
+    @app.exception_handler(HTTPException)
+    async def _http(_: Request, error: HTTPException) -> JSONResponse:
+        status = HTTPStatus(error.status_code)
+        code = "limit_exceeded" if status == 413 else status.name.lower()
+        return problem(code, error.detail, status, headers=dict(error.headers or {}))
+
+    @app.exception_handler(OperationalError)
+    async def _unavailable(_: Request, error: OperationalError) -> JSONResponse:
+        log.warning("The database is unavailable: %s", type(error.orig).__name__)
+        return problem("unavailable", "The database is unavailable; try again shortly.", headers={"Retry-After": "5"})
+
+    @app.exception_handler(Exception)
+    async def _unexpected(_: Request, __: Exception) -> JSONResponse:
+        return problem("internal_error", "Briareus met a fault of its own; the service's log has the details.")

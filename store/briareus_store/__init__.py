@@ -1,0 +1,1 @@
+"""What the service and its workers share: settings, tables, the step ledger and result queries."""

@@ -1,0 +1,151 @@
+"""The schema. docs/sql.md describes the tables and views that users may query."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from briareus_store.column_types import FloatArray, Moment
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_name)s_fkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+        "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+    }
+)
+
+
+def _required(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False)
+
+
+def _optional(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind)
+
+
+def _key(name: str, kind: Any = sa.Integer) -> sa.Column[Any]:
+    return sa.Column(name, kind, primary_key=True)
+
+
+def _of_job(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
+    """A table whose rows go when their job does."""
+    job_id = sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    return sa.Table(name, metadata, job_id, *parts)
+
+
+_JSON = sa.JSON(none_as_null=True)
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    _key("id", sa.Text),
+    _required("filename", sa.Text),
+    _required("bytes", sa.BigInteger),
+    _required("created_at", Moment),
+)
+
+upload_chunks = sa.Table(
+    "upload_chunks",
+    metadata,
+    sa.Column("dataset_id", sa.Text, sa.ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
+    _key("chunk"),
+    _required("content", sa.LargeBinary),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    _key("id", sa.Text),
+    sa.Column("dataset_id", sa.Text, sa.ForeignKey("datasets.id", ondelete="SET NULL"), index=True),
+    _required("filename", sa.Text),
+    _required("status", sa.Text),
+    _optional("stage", sa.Text),
+    _required("progress", sa.Double),
+    _required("options", _JSON),
+    _optional("plan", _JSON),
+    _optional("summary", _JSON),
+    _required("notices", _JSON),
+    _optional("error", _JSON),
+    _required("created_at", Moment),
+    _optional("started_at", Moment),
+    _optional("finished_at", Moment),
+)
+
+# The ledger. A step's row is deleted when it is done, so every row here is work outstanding.
+steps = _of_job(
+    "steps",
+    _key("stage", sa.Text),
+    _key("part"),
+    _required("attempt", sa.Integer),
+    _required("running", sa.Boolean),
+    # On the database's clock: when a running step's lease ends, or a waiting one is sent again.
+    _required("due", sa.Double),
+)
+
+# What steps leave for each other. Only `slots.KEPT` outlive the job's run.
+documents = _of_job("documents", _key("slot", sa.Text), _key("part"), _required("content", sa.LargeBinary))
+
+# Results about columns. `position` is a column's place in the table, from 0; `document` is the API's item.
+columns = _of_job(
+    "columns",
+    _key("position"),
+    _required("column_name", sa.Text),
+    _required("type", sa.Text),
+    _required("role", sa.Text),
+    _required("document", _JSON),
+)
+scalings = _of_job(
+    "scalings",
+    _key("position"),
+    _required("column_name", sa.Text),
+    _required("power", sa.Double),
+    _required("shift", sa.Double),
+    _optional("family", sa.Text),
+    _required("document", _JSON),
+)
+selections = _of_job("selections", _required("document", _JSON))
+models = _of_job(
+    "models",
+    _key("position"),
+    _required("column_name", sa.Text),
+    _required("learner", sa.Text),
+    _required("nodes", sa.Integer),
+    _required("rows", sa.BigInteger),
+    _required("sum_sq_quantile_error", sa.Double),
+    _optional("median_quantile_error", sa.Double),
+    _required("text", sa.Text),
+    _required("document", _JSON),
+)
+
+# Results about rows, in chunks of CHUNK_ROWS: a database row for each would be thirty times slower to write.
+row_chunks = _of_job(
+    "row_chunks",
+    _key("chunk"),
+    _required("lines", FloatArray),
+    _optional("keys", _JSON),
+    _required("unreadable", _JSON),
+)
+cell_chunks = _of_job("cell_chunks", _key("chunk"), _key("position"), _required("cells", FloatArray))
+error_chunks = _of_job(
+    "error_chunks",
+    _key("chunk"),
+    _key("position"),
+    _required("predicted", FloatArray),
+    _required("quantile_error", FloatArray),
+    _required("largest", sa.Double),
+)
+# The worst rows of each output in each block, from which the first page is served without a scan.
+worst_error_chunks = _of_job(
+    "worst_error_chunks",
+    _key("position"),
+    _key("chunk"),
+    _required("row", FloatArray),
+    _required("key", _JSON),
+    _required("actual", FloatArray),
+    _required("predicted", FloatArray),
+    _required("quantile_error", FloatArray),
+)
+
+# What deleting a dataset removes from its jobs.
+PER_ROW = (row_chunks, cell_chunks, error_chunks, worst_error_chunks)

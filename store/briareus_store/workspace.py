@@ -1,0 +1,112 @@
+"""A step's workspace in the database."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, cast
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from briareus.documents import Document
+from briareus.fitted import Applied
+from briareus.pipeline import slots
+from briareus.pipeline.plan import Plan
+from briareus.pipeline.workspace import CHUNK_ROWS, D, Slot
+from briareus.results import Results
+from briareus.table.limits import Limits
+from briareus.table.rows import Rows
+from briareus_store import chunks, datasets, jobs, ledger, results, tables
+from briareus_store.database import Database
+
+# Bulk is written ahead in transactions of about this many chunks (16 MB), so that none holds a lock for long.
+RECORDS_PER_WRITE = 500
+
+
+class StoredWorkspace:
+    """Keeps what a step puts until `commit`, which writes it and finishes the step in one transaction."""
+
+    def __init__(self, database: Database, claim: ledger.Claim, limits: Limits) -> None:
+        self._database, self._claim = database, claim
+        with database.read() as connection:
+            self._job = jobs.get(connection, claim.step.job_id)
+        self.options, self.limits = self._job.options, limits
+        self._documents = _documents_of(self._job.id)
+        self._records: list[chunks.Record] = []
+        self._job_fields: dict[str, Any] = {}
+
+    def source(self) -> bytes:
+        return datasets.content(self._database, jobs.require_rows(self._job).dataset_id or "")
+
+    def put(self, slot: Slot[D], document: D, part: int = 0) -> None:
+        self._documents[slot.name, part] = document
+        if isinstance(document, Results):
+            self._job_fields |= document.model_dump(mode="json", include={"summary", "notices"})
+            self._records += results.records(document)
+            return
+        if isinstance(document, Plan):
+            self._job_fields["plan"] = document.model_dump(mode="json")
+        content = document.__pydantic_serializer__.to_json(document)
+        self._records.append((tables.documents, {"slot": slot.name, "part": part, "content": content}))
+
+    def get(self, slot: Slot[D], part: int = 0) -> D:
+        if (slot.name, part) not in self._documents:
+            with self._database.read() as connection:
+                self._documents[slot.name, part] = load_document(connection, self._job.id, slot, part)
+        return cast(D, self._documents[slot.name, part])
+
+    def put_rows(self, rows: Rows) -> None:
+        self._write_ahead(chunks.of_rows(rows, self._positions()))
+
+    def rows(self, start: int, stop: int) -> Rows:
+        wanted, positions = range(start // CHUNK_ROWS, -(-stop // CHUNK_ROWS)), self._positions()
+        with self._database.read() as connection:
+            return chunks.load_rows(connection, self._job.id, wanted, positions)
+
+    def put_applied(self, rows: Rows, applied: Applied) -> None:
+        self._write_ahead(chunks.of_applied(rows, applied, self._positions()))
+
+    def commit(self) -> list[ledger.StepId]:
+        """Finish the step, and return the steps that it sets free."""
+        with self._database.write() as connection:
+            self._write(connection)
+            if self._job_fields:
+                connection.execute(tables.jobs.update().where(tables.jobs.c.id == self._job.id), self._job_fields)
+            return ledger.finish(connection, self._claim)
+
+    def _positions(self) -> chunks.Positions:
+        return {column.name: i for i, column in enumerate(self.get(slots.PROFILE).columns) if column.usable}
+
+    def _write_ahead(self, records: Iterable[chunks.Record]) -> None:
+        for record in records:
+            self._records.append(record)
+            if len(self._records) >= RECORDS_PER_WRITE:
+                with self._database.write() as connection:
+                    self._write(connection)
+
+    def _write(self, connection: sa.Connection) -> None:
+        ledger.hold(connection, self._claim)
+        insert_records(connection, self._job.id, self._records)
+        self._records = []
+
+
+def insert_records(connection: sa.Connection, job_id: str, records: Iterable[chunks.Record]) -> None:
+    """Rows that are there already stay: an earlier attempt at the same step wrote the same values."""
+    by_table = defaultdict(list)
+    for table, row in records:
+        by_table[table].append({"job_id": job_id, **row})
+    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+    for table, rows in by_table.items():
+        connection.execute(insert(table).on_conflict_do_nothing(), rows)
+
+
+def load_document(connection: sa.Connection, job_id: str, slot: Slot[D], part: int = 0) -> D:
+    table = tables.documents
+    query = sa.select(table.c.content).where(table.c.job_id == job_id, table.c.slot == slot.name, table.c.part == part)
+    return slot.kind.model_validate_json(connection.execute(query).scalar_one())
+
+
+@lru_cache(maxsize=2)
+def _documents_of(_job_id: str) -> dict[tuple[str, int], Document]:
+    """Documents never change, so a process keeps those of the jobs it last worked on."""
+    return {}

@@ -1,0 +1,1 @@
+"""Tables, servers and a client for the tests."""
