@@ -1,0 +1,38 @@
+"""Compile the kernels ahead of the first job: `python -m briareus.precompile`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from briareus.analysis import analyze
+from briareus.options import Options
+
+_GROUPS = ("selection", "model")
+
+
+def each_choice() -> Iterator[dict[str, Any]]:
+    """The default options, and then each other named choice, one at a time."""
+    yield {}
+    schema = Options.model_json_schema()
+    for group in _GROUPS:
+        defaults = getattr(Options(), group)
+        for name, field in schema["$defs"][type(defaults).__name__]["properties"].items():
+            described = schema["$defs"][field["$ref"].rpartition("/")[2]] if "$ref" in field else field
+            for choice in described.get("enum", ()):
+                if choice != getattr(defaults, name):
+                    yield {group: {name: choice}}
+
+
+def precompile() -> None:
+    rng = np.random.default_rng(0)
+    count, price, label = rng.integers(1, 40, 300), rng.lognormal(3, 0.5, 300), rng.choice(["a", "b", "c"], 300)
+    total = count * price * np.where(label == "a", 2, 1) * rng.normal(1, 0.02, 300)
+    total[0] *= 100
+    table = {"count": count, "price": price, "label": label, "total": total, "weight": rng.normal(count, 1)}
+    for options in each_choice():
+        analyze(table, options)
+
+
+if __name__ == "__main__":
+    precompile()
