@@ -6,6 +6,7 @@ place in `levels`. A missing cell is NaN.
 
 import math
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,13 +15,18 @@ from typing_extensions import TypeAliasType
 from briareus import words
 from briareus.arrays import Floats
 from briareus.documents import Document
+from briareus.table.labels import folded
 
 ColumnType = TypeAliasType("ColumnType", Literal["continuous", "integer", "nominal", "datetime", "text"])
 Role = TypeAliasType("Role", Literal["auto", "input", "output", "unused", "key", "ignore"])
 CellValue = TypeAliasType("CellValue", float | str)
+DecimalMark = TypeAliasType("DecimalMark", Literal[".", ","])
+DateOrder = TypeAliasType("DateOrder", Literal["dmy", "mdy", "ymd"])
 
 # The code of a label that is not among a column's `levels`.
 NEW_LEVEL = -1.0
+# Marks a cell that holds nothing of its column's type, until reading has listed it and made it NaN.
+STRAY = math.inf
 
 _EPOCH = datetime(1970, 1, 1)
 _SECONDS_A_DAY = 86_400
@@ -42,9 +48,19 @@ class Column(Document):
     minimum: CellValue | None = None
     maximum: CellValue | None = None
     levels: list[str] = []
-    """The labels of a nominal column, sorted."""
+    """The labels of a nominal column, sorted without regard to case."""
     step: float = 0.0
     """The unit that the values are rounded to (in days, for dates), or 0 where there is none."""
+    missing_codes: list[str] = []
+    """What stands for a missing cell here, beyond the usual spellings; given, or found in the cells."""
+    unit: str | None = None
+    """The sign or word that the numbers are written with, such as `%`. A cell with another is unreadable."""
+    decimal: DecimalMark | None = None
+    """The decimal mark, which settles a cell like `1,234`."""
+    date_order: DateOrder | None = None
+    """The order that settles a cell like `03/04/2026`."""
+    exact_labels: bool = False
+    """Whether labels that differ only by letter case or spaces are kept apart."""
 
     @property
     def usable(self) -> bool:
@@ -53,6 +69,12 @@ class Column(Document):
     @property
     def nominal(self) -> bool:
         return self.type == "nominal"
+
+    @cached_property
+    def level_codes(self) -> dict[str, float]:
+        """The code of each level, under its own spelling and under the one that its variants share."""
+        codes = {level: float(code) for code, level in enumerate(self.levels)}
+        return codes if self.exact_labels else codes | {folded(level): code for level, code in codes.items()}
 
     def rounded(self, predicted: Floats) -> Floats:
         """Predictions as the column could hold them: whole numbers, or whole days or seconds."""
@@ -78,19 +100,3 @@ class Column(Document):
         """A cell for a sentence."""
         value = self.value(cell)
         return words.number(value, digits) if isinstance(value, float) else value or "missing"
-
-
-def rounding_step(values: Floats) -> float:
-    """The largest power of ten that nearly all of `values` (distinct, finite) are multiples of; else 0."""
-    values = values[:: max(1, len(values) // 500)]
-    sizes = np.abs(values[values != 0])
-    if not len(sizes):
-        return 0.0
-    top = math.floor(math.log10(np.median(sizes)))
-    # Past twelve digits, float64's own rounding would pass for the column's.
-    for exponent in range(top, max(top - 12, -300), -1):
-        step = float(f"1e{exponent}")
-        multiples = np.minimum(sizes, step * 2.0**52) / step
-        if np.mean(np.abs(multiples - np.rint(multiples)) < 1e-3) >= 0.95:
-            return step
-    return 0.0

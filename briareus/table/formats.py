@@ -1,44 +1,105 @@
-"""File formats: from bytes to a grid of cells that have no types yet."""
+"""Tells a file's format from its bytes, never from its name, and hands it to that format's reader."""
 
-from dataclasses import dataclass
+import codecs
+import gzip
+import io
+import zipfile
+import zlib
+from dataclasses import replace
 
 import charset_normalizer
-import numpy as np
 import polars as pl
 
-from briareus.arrays import Ints
 from briareus.errors import UnreadableFile
+from briareus.table.delimited import read_delimited
+from briareus.table.frames import Source, frame_grid
+from briareus.table.grid import Grid
+from briareus.table.json_records import JSON_START, read_json
+from briareus.table.limits import Limits
 from briareus.table.options import ReadingOptions
+from briareus.table.parquet import read_parquet
 from briareus.table.rows import Dialect
+from briareus.table.workbooks import read_workbook
+
+_FORMATS = "Send CSV, TSV, xlsx, Parquet or JSON records, plain or gzipped."
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected workbook",
+    b"%PDF-": "a PDF",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"\xfd7zXZ": "compressed with xz",
+    b"BZh91AY": "compressed with bzip2",
+    b"ARROW1": "an Arrow file",
+    b"<!DOCTYPE": "a web page",
+    b"<!doctype": "a web page",
+    b"<html": "a web page",
+    b"<?xml": "XML",
+    _GZIP: "compressed twice",
+}
 
 
-@dataclass(frozen=True)
-class Grid:
-    frame: pl.DataFrame
-    lines: Ints
-    dialect: Dialect
+def read_grid(source: Source, options: ReadingOptions, limits: Limits, *, all_text: bool = False) -> Grid:
+    """`all_text` keeps a text file's numbers as they are spelled."""
+    if isinstance(source, pl.DataFrame):
+        grid = frame_grid(source, Dialect(format="frame"), limits)
+    else:
+        limits.require("upload_bytes", len(source))
+        try:
+            content, compression = _unpacked(source, limits)
+            grid = _read_file(content, options, limits, all_text)
+        # zipfile raises RuntimeError for a password or an unknown method.
+        except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+            raise UnreadableFile("The file is damaged, cut short or locked by a password; save it again.") from None
+        grid = replace(grid, dialect=grid.dialect.model_copy(update={"compression": compression}))
+    for cells in grid.columns.values():
+        if cells.dtype == pl.String and cells.str.len_bytes().gt(limits.cell_length).any():
+            limits.require("cell_length", cells.str.len_chars().drop_nulls().to_numpy().max())
+    return grid
 
 
-def grid_of_frame(frame: pl.DataFrame, dialect: Dialect) -> Grid:
-    return Grid(frame, np.arange(2, frame.height + 2), dialect)
+def _read_file(content: bytes, options: ReadingOptions, limits: Limits, all_text: bool) -> Grid:
+    if content.startswith(b"PAR1") and b"\0" in content[:1000]:
+        return read_parquet(content, limits)
+    if content.startswith(_ZIP):
+        return read_workbook(content, options, limits)
+    for start, kind in _OTHER_FORMATS.items():
+        if content.startswith(start):
+            raise UnreadableFile(f"The file is {kind}. {_FORMATS}")
+    text, encoding = _as_utf8(content, options.encoding)
+    if JSON_START.match(text):
+        return read_json(text.decode(), encoding, limits)
+    return read_delimited(text, encoding, options, limits, all_text)
 
 
-def read_grid(content: bytes, options: ReadingOptions) -> Grid:
-    # Polars gets bytes, never a path: it would expand globs and fetch URLs.
-    try:
-        if content.startswith(b"PAR1"):
-            return grid_of_frame(pl.read_parquet(content), Dialect(format="parquet"))
-        return _read_delimited(content, options)
-    except pl.exceptions.PolarsError:
-        raise UnreadableFile("The file is not a whole CSV, TSV or Parquet table; save it again.") from None
+def _unpacked(content: bytes, limits: Limits) -> tuple[bytes, str | None]:
+    if content.startswith(_GZIP):
+        # Measured first without being kept, so that a refusal takes no memory.
+        size = 0
+        with gzip.open(io.BytesIO(content)) as stream:
+            while block := stream.read(2**20):
+                size += len(block)
+                limits.require("decompressed_bytes", size)
+            stream.seek(0)
+            return stream.read(size), "gzip"
+    if content.startswith(_ZIP):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            files = [file for file in archive.infolist() if not (file.is_dir() or file.filename.startswith("__MACOSX"))]
+            if len(files) == 1:
+                limits.require("decompressed_bytes", files[0].file_size)
+                with archive.open(files[0]) as member:
+                    return member.read(files[0].file_size), "zip"
+    return content, None
 
 
-def _read_delimited(content: bytes, options: ReadingOptions) -> Grid:
-    encodings = [options.encoding] if options.encoding else ["utf_8", "utf_16", "cp1252"]
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=encodings).best()
-    if decoded is None:
-        raise UnreadableFile("The file is not text in a usual encoding; name one in reading.encoding.")
-    text = decoded.output()
-    separator = options.separator or max(",\t;|", key=text[: text.find(b"\n")].decode().count)
-    frame = pl.read_csv(text, separator=separator, infer_schema=False)
-    return grid_of_frame(frame, Dialect(format="csv", encoding=decoded.encoding, separator=separator))
+def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    # A table is not prose, so no decoding is rejected for looking messy.
+    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    best = charset_normalizer.from_bytes(
+        content, cp_isolation=encodings, threshold=float("inf"), preemptive_behaviour=False
+    ).best()
+    text = b"" if best is None else content if best.encoding == "utf_8" else str(best).encode()
+    if best is None or text.count(0, 0, 1000) > min(len(text), 1000) / 10:
+        raise UnreadableFile(
+            f"The file is not text in {encoding or 'a usual encoding'}; name its own in reading.encoding. {_FORMATS}"
+        )
+    return text.removeprefix(codecs.BOM_UTF8).replace(b"\0", b""), best.encoding

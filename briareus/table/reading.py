@@ -1,81 +1,170 @@
 """The read stage: a file or a data frame becomes a typed table."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
+from briareus import words
 from briareus.arrays import Floats
 from briareus.documents import Notice
 from briareus.errors import UnknownColumn
-from briareus.table.columns import Column, ColumnType, rounding_step
-from briareus.table.formats import grid_of_frame, read_grid
+from briareus.table.columns import NEW_LEVEL, STRAY, Column
+from briareus.table.conventions import Conventions
+from briareus.table.errors import AmbiguousDates, AmbiguousNumbers
+from briareus.table.formats import read_grid
+from briareus.table.frames import Source
+from briareus.table.grid import Grid, column_name
+from briareus.table.inference import label_cells, survey_column, survey_numbers, type_column
+from briareus.table.labels import folded
 from briareus.table.limits import Limits
 from briareus.table.options import ColumnOptions, ReadingOptions
-from briareus.table.rows import UNREADABLE, Dialect, Rows, Table
+from briareus.table.roles import assign_roles
+from briareus.table.rows import NO_CELLS, UNREADABLE, Cells, Rows, Table
+from briareus.table.spellings import Spellings
+from briareus.table.surveys import Survey, WrittenDates
 
-MAX_LEVELS = 1000
+_NOTHING_GIVEN = ColumnOptions()
 
 
-def read_table(
-    source: bytes | pl.DataFrame, reading: ReadingOptions, given: dict[str, ColumnOptions], limits: Limits
-) -> Table:
-    grid = read_grid(source, reading) if isinstance(source, bytes) else grid_of_frame(source, Dialect(format="frame"))
-    for name in given.keys() - set(grid.frame.columns):
-        raise UnknownColumn(name, grid.frame.columns)
-    columns, cells = [], {}
-    for series in grid.frame:
-        column, values = _type_column(series, given.get(series.name, ColumnOptions()))
-        columns.append(column)
-        if column.usable:
-            cells[column.name] = values
-    keys = next((grid.frame[c.name].cast(pl.String) for c in columns if c.role == "key"), None)
-    notices = [
-        Notice(code="column_set_aside", column=c.name, message=f"{c.name} is set aside: {c.reason}.")
-        for c in columns
-        if c.role == "ignore" and c.name not in given
+def read_table(source: Source, reading: ReadingOptions, given: dict[str, ColumnOptions], limits: Limits) -> Table:
+    """Find each column's type and role from its cells, unless `given`."""
+    grid = read_grid(source, reading, limits)
+    given = _by_known_name(given, grid.columns)
+    surveys = {name: survey_column(grid, name, given.get(name, _NOTHING_GIVEN)) for name in grid.columns}
+    conventions = Conventions((s for s in surveys.values() if not isinstance(s, Spellings)), reading)
+    typed = [
+        type_column(grid, name, surveys.pop(name), given.get(name, _NOTHING_GIVEN), conventions)
+        for name in grid.columns
     ]
-    return Table(columns, Rows(cells, grid.lines, keys, pl.DataFrame(schema=UNREADABLE)), grid.dialect, notices)
+    assign_roles(grid, typed, given)
+    notices = list(grid.notices)
+    for own in typed:
+        name = own.column.name
+        if own.column.role == "ignore" and given.get(name, _NOTHING_GIVEN).role != "ignore":
+            set_aside = Notice(
+                code="column_set_aside", column=name, message=f"{name} is set aside: {own.column.reason}."
+            )
+            notices += [notice for notice in own.notices if notice.code == AmbiguousDates.code] or [set_aside]
+        elif own.column.usable:
+            notices += own.notices
+    cells = {own.column.name: own.cells for own in typed if own.column.usable and own.cells is not None}
+    key = next((own.column.name for own in typed if own.column.role == "key"), None)
+    rows = _rows(grid, cells, {name: name for name in grid.columns}, key)
+    return Table([own.column for own in typed], rows, conventions.noted_in(grid.dialect), notices)
 
 
-def _type_column(series: pl.Series, given: ColumnOptions) -> tuple[Column, Floats]:
-    text = series.cast(pl.String).str.strip_chars()
-    text = text.set(text.is_in(["", "NA", "N/A", "NaN", "null", *given.missing]), None)
-    present = len(text) - text.null_count()
-    kind: ColumnType
-    levels: list[str] = []
-    numbers = text.cast(pl.Float64, strict=False)
-    if given.type in ("continuous", "integer") or (not given.type and numbers.count() >= 0.9 * present):
-        values = numbers.to_numpy(writable=True)
-        values[np.isinf(values)] = np.nan
-        kind = given.type or ("integer" if np.array_equal(values, np.rint(values), equal_nan=True) else "continuous")
-    elif given.type in (None, "datetime") and text.str.contains(r"^\d{4}-\d\d-\d\d").all():
-        kind = "datetime"
-        values = text.str.to_datetime(strict=False).dt.epoch("ms").to_numpy() / 86_400_000
-    else:
-        levels = text.drop_nulls().unique().sort().to_list()
-        kind = given.type or ("nominal" if len(levels) <= min(MAX_LEVELS, present / 3) else "text")
-        values = text.cast(pl.Enum(levels)).to_physical().cast(pl.Float64).to_numpy(writable=True)
-    distinct = np.unique(values[~np.isnan(values)])
-    role, reason = given.role, f"its cells are {kind}"
-    if role == "auto" and len(distinct) < 2:
-        role, reason = "ignore", "it never varies"
-    elif (
-        role == "auto"
-        and len(distinct) == len(text)
-        and (kind == "text" or (kind == "integer" and np.ptp(distinct) < 1.2 * len(text)))
-    ):
-        role, reason = "key", "it names the rows"
-    elif role == "auto" and kind == "text":
-        role, reason = "ignore", "it is free text"
-    column = Column(
-        name=series.name,
-        type=kind,
-        role=role,
-        reason=reason,
-        missing=text.null_count(),
-        distinct=len(distinct),
-        levels=levels if kind == "nominal" else [],
-        step=0 if levels else rounding_step(distinct),
-    )
-    if len(distinct) and not levels:
-        column = column.model_copy(update={"minimum": column.value(distinct[0]), "maximum": column.value(distinct[-1])})
-    return column, values
+def read_like(
+    source: Source, reading: ReadingOptions, given: dict[str, ColumnOptions], limits: Limits, columns: list[Column]
+) -> Table:
+    """Read a new table by an earlier job's `columns`, which come back with this table's counts of bad cells.
+
+    Of `given`, only further spellings of a missing cell apply: types and roles are the earlier job's.
+    """
+    grid = read_grid(source, reading, limits)
+    found = _matched(columns, grid)
+    given = _by_known_name(given, [*grid.columns, *(column.name for column in columns)])
+    columns = [
+        column.model_copy(update={"missing_codes": column.missing_codes + more})
+        if (more := given.get(column.name, _NOTHING_GIVEN).missing)
+        else column
+        for column in columns
+    ]
+    surveys = {
+        column.name: _survey_as(column, grid, found[column.name])
+        for column in columns
+        if column.usable and not column.nominal and column.name in found
+    }
+    conventions = Conventions(surveys.values(), reading)
+    cells: Cells = {}
+    for column in filter(lambda column: column.usable, columns):
+        if column.name not in found:
+            cells[column.name] = np.full(len(grid.lines), np.nan)
+        elif column.nominal:
+            cells[column.name] = label_cells(Spellings(grid.text(found[column.name])), column)
+        else:
+            cells[column.name] = _settled_cells(column, surveys.pop(column.name), conventions)
+    counted = [_recounted(column, cells[column.name]) if column.usable else column for column in columns]
+    key = next((column.name for column in columns if column.role == "key" and column.name in found), None)
+    rows = _rows(grid, cells, found, key, [column.name for column in columns if column.nominal and column.usable])
+    absent = [name for name in cells if name not in found]
+    extra = [name for name in grid.columns if name not in found.values()]
+    notices = grid.notices + _differences(absent, extra, rows.new_labels)
+    return Table(counted, rows, conventions.noted_in(grid.dialect), notices, absent, extra)
+
+
+def original_cells(
+    source: Source, reading: ReadingOptions, given: dict[str, ColumnOptions], limits: Limits
+) -> pl.DataFrame:
+    """The text of every column, row for row with the table's `Rows`, and null where a cell is empty.
+
+    It takes the arguments of `read_table`, though nothing that is `given` for a column changes the rows.
+    """
+    grid = read_grid(source, reading, limits, all_text=True)
+    return pl.DataFrame({name: grid.text(name) for name in grid.columns})
+
+
+def _by_known_name(given: dict[str, ColumnOptions], known: Iterable[str]) -> dict[str, ColumnOptions]:
+    names = list(known)
+    for name in given:
+        if column_name(name) not in names:
+            raise UnknownColumn(name, names)
+    return {column_name(name): options for name, options in given.items()}
+
+
+def _matched(columns: list[Column], grid: Grid) -> dict[str, str]:
+    """The grid's name for each column that it has: the same, or else the same but for letter case."""
+    known = {column.name for column in columns}
+    spare = {folded(name): name for name in grid.columns if name not in known}
+    found = {c.name: c.name if c.name in grid.columns else spare.pop(folded(c.name), None) for c in columns}
+    return {name: own for name, own in found.items() if own is not None}
+
+
+def _survey_as(column: Column, grid: Grid, name: str) -> Survey:
+    if column.type == "datetime":
+        return WrittenDates(Spellings(grid.text(name)), column.missing_codes)
+    return survey_numbers(grid, name, column.missing_codes)
+
+
+def _settled_cells(column: Column, survey: Survey, conventions: Conventions) -> Floats:
+    dated = column.type == "datetime"
+    convention = conventions.settle(survey, column.date_order if dated else column.decimal)
+    if survey.evidence.doubtful and not convention:
+        raise (AmbiguousDates if dated else AmbiguousNumbers)(column.name, survey.evidence.example)
+    return survey.cells(column.model_copy(update={"date_order" if dated else "decimal": convention}))
+
+
+def _recounted(column: Column, cells: Floats) -> Column:
+    return column.model_copy(update={"missing": int(np.isnan(cells).sum()), "unreadable": int((cells == STRAY).sum())})
+
+
+def _rows(grid: Grid, cells: Cells, names: dict[str, str], key: str | None, labelled: Iterable[str] = ()) -> Rows:
+    """Lists the stray cells, and makes them missing. `names` gives the grid's name for each column."""
+
+    def listed(columns: Iterable[str], mark: float) -> pl.DataFrame:
+        frames = [
+            pl.DataFrame({"row": rows + 1, "column": name, "text": grid.text(names[name]).gather(rows)}, UNREADABLE)
+            for name in columns
+            if len(rows := np.flatnonzero(cells[name] == mark))
+        ]
+        return pl.concat(frames).sort("row", "column") if frames else NO_CELLS
+
+    unreadable = listed(cells, STRAY)
+    for name in set(unreadable["column"].unique()):
+        cells[name][cells[name] == STRAY] = np.nan
+    keys = None if key is None else grid.text(names[key])
+    return Rows(cells, grid.lines, keys, unreadable, new_labels=listed(labelled, NEW_LEVEL))
+
+
+def _differences(absent: list[str], extra: list[str], new_labels: pl.DataFrame) -> list[Notice]:
+    notices = [Notice(code="column_absent", column=name, message=f"The table has no column {name}.") for name in absent]
+    for name in extra:
+        message = f"{name} is not checked, as the earlier table had no such column."
+        notices.append(Notice(code="column_extra", column=name, message=message))
+    for (name,), cells in new_labels.sort("column", "text").group_by("column", maintain_order=True):
+        labels = cells["text"].unique(maintain_order=True).str.slice(0, 40)
+        message = f"{name} has labels that the earlier table lacks, in {words.count(len(cells), 'row')}: "
+        notices.append(
+            Notice(code="new_label", column=name, message=f"{message}{words.listing(list(map(repr, labels)))}.")
+        )
+    return notices

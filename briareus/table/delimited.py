@@ -1,0 +1,282 @@
+"""CSV, TSV and their kin.
+
+Python's `csv` defines what a file means: it reads the head, and any file with uneven lines or loose quotes.
+Polars reads all others, many times faster and to the same cells.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+import polars as pl
+
+from briareus.documents import Notice
+from briareus.errors import LimitExceeded, UnreadableFile
+from briareus.table.errors import ExtraFields
+from briareus.table.grid import Grid
+from briareus.table.labels import NO_VALUE
+from briareus.table.layout import Record, find_layout, head_rows, kind_of, named_lines
+from briareus.table.limits import Limits
+from briareus.table.numbers import AMBIGUOUS, parse_number
+from briareus.table.options import ReadingOptions
+from briareus.table.rows import Dialect
+from briareus.table.trimming import trimmed_grid
+
+# A comma comes last, as it may be a decimal mark in a file that another of these separates.
+_SEPARATORS = "\t;|,"
+# Stands for the separator of a file with one column.
+_NO_SEPARATOR = "\x1f"
+_SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(?:\r\n?|\n)')
+_LONGEST_LINE = 2**24
+_BATCH_CELLS = 200_000
+
+_AMBIGUOUS = re.compile(AMBIGUOUS)
+_WHOLE = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,14})\n)+")
+_PLAIN = re.compile(r"(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?\n)+")
+
+# How polars is to parse a column: as which type, and with which spelling of a gap.
+_Parsing = tuple[pl.DataType, str]
+_TEXT: _Parsing = (pl.String(), "")
+
+csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
+
+
+def read_delimited(text: bytes, encoding: str, options: ReadingOptions, limits: Limits, all_text: bool) -> Grid:
+    separator = options.separator
+    # Excel's own way to name the separator. It does not show that line, so neither is it counted here.
+    if declared := _SEPARATOR_LINE.match(text):
+        separator, text = separator or declared[1].decode(), text[declared.end() :]
+    head_lines = _head_lines(text, head_rows(options))
+    separator = separator or _find_separator(head_lines)
+    reader = csv.reader(head_lines, delimiter=separator, skipinitialspace=True)
+    head, ends = [], [0]
+    try:
+        for record in reader:
+            limits.require("columns", len(record) - 1)  # less one, for a trailing separator
+            head.append(record)
+            ends.append(reader.line_num)
+    except csv.Error:
+        raise _open_quote(len(head) + 1) from None
+    layout = find_layout(head, options)
+    rows = [row for row in head[layout.first_row - 1 : options.last_row] if any(row)]
+    usual = _usual_width(rows)[0] or len(layout.headings)
+    width = len(layout.headings) or usual or 1
+    if len(text) > min(limits.rows, limits.cells // width):
+        # Line ends, some perhaps inside cells, bound the rows before any memory is spent on them.
+        line_ends = np.frombuffer(text, np.uint8)
+        count = sum(np.count_nonzero(line_ends[i : i + 2**20] == 10) for i in range(0, len(text), 2**20))
+        limits.require_shape(int(count) - layout.first_row, width)
+
+    body = _Body(text, separator, ends[min(layout.first_row - 1, len(head))], width)
+    dialect = Dialect(format="csv", encoding=encoding, separator=None if separator == _NO_SEPARATOR else separator)
+    if rows and body.suits_polars(head_lines):
+        kinds = [_TEXT] * width if all_text else _plain_columns(rows, width, options)
+        if (cells := body.read_quickly(kinds)) is not None:
+            return trimmed_grid(cells, layout, dialect, options, respell=body.read_column)
+    cells, uneven, blanked = body.read_carefully(layout.first_row, usual, options, limits)
+    grid = trimmed_grid(cells, layout, dialect, options, np.array(blanked, dtype=np.int64) - layout.first_row)
+    return replace(grid, notices=grid.notices + _uneven_notices(np.intersect1d(uneven, grid.lines).tolist(), blanked))
+
+
+def _lines(text: bytes) -> Iterator[str]:
+    stream = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
+    for line in iter(partial(stream.readline, _LONGEST_LINE), ""):
+        if len(line) == _LONGEST_LINE:
+            raise LimitExceeded(f"A line has more than {_LONGEST_LINE:,} characters; check that the file is a table.")
+        yield line
+
+
+def _head_lines(text: bytes, count: int) -> list[str]:
+    head, size = [], 0
+    for line in islice(_lines(text), count):
+        head.append(line)
+        if (size := size + len(line)) > _LONGEST_LINE:
+            break
+    return head
+
+
+def _usual_width(rows: Sequence[Record]) -> tuple[int, int]:
+    """The commonest number of fields, and how many rows have it."""
+    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that splits the most lines into the same number of fields."""
+    lines = [line[:100_000] for line in lines if line.strip()]
+    whole = "".join(lines)
+
+    def split(separator: str) -> list[list[str]]:
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+
+    scores = {}
+    for separator in filter(whole.__contains__, _SEPARATORS):
+        rows = split(separator)
+        several = [row for row in rows if len(row) > 1]
+        if 2 * len(several) >= len(rows[-20:]) and any(len(row) > 1 for row in rows[-20:]):
+            scores[separator] = _usual_width(several)[1]
+    # One heading over numbers like 12,5 is a single column, and not a title over two.
+    if list(scores) == [","] and "," not in lines[0] and all(map(parse_number, lines[1:])):
+        return _NO_SEPARATOR
+    if scores:
+        return max(scores, key=scores.__getitem__)
+    rows = [[cell for cell in row if cell] for row in split(" ")]
+    width, count = _usual_width(rows)
+    if width > 1 and count >= 0.9 * len(rows) and sum(kind_of(cell) == "number" for cell in rows[-1]) > 1:
+        return " " if len(rows[0]) > 1 or not parse_number(lines[-1]) else _NO_SEPARATOR
+    return _NO_SEPARATOR
+
+
+def _plain_columns(rows: list[list[str]], width: int, options: ReadingOptions) -> list[_Parsing]:
+    """For each column: the type that polars may parse it as with nothing lost, and its spelling of a gap."""
+    kinds: list[_Parsing] = []
+    shows_point = options.decimal == "."
+    for cells in zip(*(row for row in rows[:40] if len(row) == width), strict=True):
+        gap = min((cell for cell in cells if cell and cell.casefold() in NO_VALUE), default="")
+        values = [cell for cell in cells if cell and cell != gap]
+        listed = "\n".join(values) + "\n"
+        if _WHOLE.fullmatch(listed):
+            # Digits of one width may be a code whose leading zeros come further down.
+            one_width = len(set(map(len, values))) == 1 and len(values[0]) > 2
+            kinds.append(_TEXT if one_width else (pl.Int64(), gap))
+        elif _PLAIN.fullmatch(listed) and "." in listed and options.decimal != ",":
+            shows_point = shows_point or any("." in cell and not _AMBIGUOUS.match(cell) for cell in values)
+            kinds.append((pl.Float64(), gap))
+        else:
+            kinds.append(_TEXT)
+    if not shows_point or any("," in cell and parse_number(cell) for row in rows[:40] for cell in row):
+        kinds = [_TEXT if kind == pl.Float64 else (kind, gap) for kind, gap in kinds]
+    return kinds or [_TEXT] * width
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The rows below the header."""
+
+    text: bytes
+    separator: str
+    lines_above: int
+    width: int
+
+    def suits_polars(self, head_lines: list[str]) -> bool:
+        return not (
+            self.separator == " "
+            or any(line.endswith("\r") for line in head_lines)
+            # Polars would take these first bytes for zlib's.
+            or self.text.startswith((b"x\x01", b"x^", b"x\xda"))
+            or (b'"' in self.text and f'{self.separator} "'.encode() in self.text)
+        )
+
+    def read_quickly(self, kinds: list[_Parsing]) -> list[pl.Series] | None:
+        """The columns, or None unless every line is whole and well quoted."""
+        try:
+            try:
+                cells = self._polars(kinds)
+            except pl.exceptions.ComputeError:
+                # Perhaps a stray cell among numbers, which must not cost the other columns their types.
+                cells = self._polars([_TEXT] * self.width)
+                for place, (kind, gap) in enumerate(kinds):
+                    cells[place] = _narrowed(cells[place], kind, gap)
+        except pl.exceptions.PolarsError:
+            return None
+        # Polars fills out a short line in silence, which leaves a gap in the last column.
+        return None if cells[-1].has_nulls() and self._has_short_lines() else cells
+
+    def read_column(self, place: int) -> pl.Series:
+        return self._polars([_TEXT] * self.width, [place])[0]
+
+    def _polars(self, kinds: list[_Parsing], places: list[int] | None = None) -> list[pl.Series]:
+        # Polars gets bytes, never a path: it would expand globs and fetch URLs.
+        frame = pl.read_csv(
+            self.text,
+            has_header=False,
+            separator=self.separator,
+            skip_lines=self.lines_above,
+            schema={str(place): kind for place, (kind, _) in enumerate(kinds)},
+            null_values={str(place): gap for place, (_, gap) in enumerate(kinds) if gap} or None,
+            columns=places,
+        )
+        return [column.alias("") for column in frame]
+
+    def _has_short_lines(self) -> bool:
+        marks = f'{self.separator}\n"'.encode()
+        outline = self.text.translate(None, bytes(set(range(256)) - set(marks))).split(b"\n", self.lines_above)[-1]
+        if b'"' in outline:
+            codes = np.frombuffer(outline, np.uint8)
+            quotes = codes == ord('"')
+            outline = codes[~(np.logical_xor.accumulate(quotes) | quotes)].tobytes()
+        outline += b"\n"
+        full = marks[:1] * (self.width - 1) + b"\n"
+        if marks[:1] in outline.replace(full, b""):
+            return True
+        # What remains has no separator at all: empty lines, or lines of one field.
+        bare = outline.count(b"\n") - outline.count(full) - self.text.endswith(b"\n")
+        return bare > 0 and bare != len(re.findall(rb"\n(?=\r?\n)", self.text))
+
+    def read_carefully(
+        self, first_row: int, usual: int, options: ReadingOptions, limits: Limits
+    ) -> tuple[list[pl.Series], list[int], list[int]]:
+        """The columns; the lines with an odd number of fields; and the lines that were blanked for having more."""
+        parts = [[pl.Series(dtype=pl.String)] for _ in range(self.width)]
+        uneven, blanked = [], []
+        records = enumerate(islice(self._records(first_row), _count(first_row, options.last_row)), first_row)
+        while True:
+            batch = []
+            for line, record in islice(records, _BATCH_CELLS // self.width + 1):
+                if len(record) != self.width:
+                    if "".join(record[self.width :]).strip():
+                        if options.extra_fields == "refuse":
+                            raise ExtraFields(line, len(record), self.width)
+                        blanked.append(line)
+                        record = []
+                    elif record and len(record) != max(usual, self.width):
+                        uneven.append(line)
+                    record = (record + [""] * self.width)[: self.width]
+                batch.append(record)
+            if not batch:
+                return [pl.concat(column).replace("", None) for column in parts], uneven, blanked
+            limits.require_shape(line - first_row + 1, self.width)
+            for column, cells in zip(parts, zip(*batch, strict=True), strict=True):
+                column.append(pl.Series(cells, dtype=pl.String))
+
+    def _records(self, first_row: int) -> Iterator[list[str]]:
+        # An added last line is swallowed if a quote is left open, which `csv` would otherwise let pass.
+        lines = chain(islice(_lines(self.text), self.lines_above, None), ["\0"])
+        line = first_row
+        try:
+            for record in csv.reader(lines, delimiter=self.separator, skipinitialspace=True):
+                if record == ["\0"]:
+                    return
+                if record and record[-1].endswith("\0"):
+                    break
+                yield record
+                line += 1
+        except csv.Error:
+            pass
+        raise _open_quote(line)
+
+
+def _count(first: int, last: int | None) -> int | None:
+    return None if last is None else max(0, last - first + 1)
+
+
+def _narrowed(cells: pl.Series, kind: pl.DataType, gap: str) -> pl.Series:
+    narrow = cells.cast(kind, strict=False)
+    return narrow if narrow.null_count() == cells.null_count() + (gap != "" and (cells == gap).sum()) else cells
+
+
+def _open_quote(line: int) -> UnreadableFile:
+    return UnreadableFile(f'Line {line} opens a quote (") that is never closed. Close it, or remove it.')
+
+
+def _uneven_notices(uneven: list[int], blanked: list[int]) -> list[Notice]:
+    messages = [
+        (uneven, "The number of fields differs from the header's on {}. Cells were put in columns from the left."),
+        (blanked, "There are more fields than columns on {}. Those cells were not read, and are not checked."),
+    ]
+    return [Notice(code="uneven_lines", message=text.format(named_lines(lines))) for lines, text in messages if lines]
