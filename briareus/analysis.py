@@ -5,13 +5,11 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from briareus.errors import UnreadableFile
 from briareus.fitted import Fitted
 from briareus.options import Options
 from briareus.pipeline import slots
@@ -20,6 +18,7 @@ from briareus.pipeline.steps import STEPS
 from briareus.pipeline.workspace import MemoryWorkspace
 from briareus.results import Results
 from briareus.row_errors import HELD, across_outputs, error_frame, in_user_terms, output_positions, worst_first
+from briareus.table.frames import as_source
 from briareus.table.limits import Limits
 
 Progress = Callable[[Stage, float], None]
@@ -67,15 +66,6 @@ def analyze(
     workspace = MemoryWorkspace(as_source(table), options, limits or Limits())
     run_steps(workspace, threads, progress)
     return Analysis(workspace.get(slots.RESULTS), workspace.get(slots.FITTED), workspace)
-
-
-def as_source(table: Any) -> bytes | pl.DataFrame:
-    if isinstance(table, str | os.PathLike):
-        try:
-            return Path(table).read_bytes()
-        except OSError as error:
-            raise UnreadableFile(f"Cannot open {table}: {error.strerror}.") from None
-    return table if isinstance(table, bytes | pl.DataFrame) else pl.DataFrame(table)
 
 
 def run_steps(workspace: MemoryWorkspace, threads: int | None, progress: Progress | None) -> None:
