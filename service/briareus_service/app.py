@@ -8,14 +8,12 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-import briareus_migrations
-from briareus_service import problems
-from briareus_service.dependencies import Backend
-from briareus_service.routes import datasets, errors, health, jobs, results
-from briareus_store.database import Database
+from briareus_service import backend, problems
+from briareus_service.access import Guard
+from briareus_service.observing import Observer
+from briareus_service.routes import aliases, datasets, errors, health, jobs, metrics, results, submissions
+from briareus_service.waiting import Watcher
 from briareus_store.settings import Settings
-from briareus_worker.dispatcher import Dispatcher
-from briareus_worker.embedded import EmbeddedWorkers
 
 DESCRIPTION = """Upload a table; Briareus learns its rules and names the cells that break them.
 
@@ -27,17 +25,9 @@ FORM_BYTES = 2**20
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        database = Database(settings)
-        if settings.embedded:
-            briareus_migrations.upgrade(database)
-        dispatcher = _dispatcher(database, settings)
-        app.state.backend = Backend(settings, database, dispatcher)
-        dispatcher.start()
-        try:
+        with backend.running(settings) as back:
+            app.state.backend, app.state.watcher = back, Watcher(back)
             yield
-        finally:
-            dispatcher.stop()
-            database.engine.dispose()
 
     app: FastAPI = FastAPIOffline(
         title="Briareus",
@@ -47,31 +37,34 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
-        max_body_size=settings.limits.upload_bytes + FORM_BYTES,
     )
     problems.install(app)
+    app.state.request_seconds = metrics.request_histogram()
+    app.add_middleware(Guard)
+    app.add_middleware(Observer, seconds=app.state.request_seconds)
     app.include_router(health.router)
-    for resource in (jobs, datasets, results, errors):
-        app.include_router(resource.router, prefix="/v1", responses=problems.documented(422, 503))
-    _add_problem_schema(app)
+    app.include_router(metrics.router)
+    common = problems.documented(401, 403, 422, 503)
+    for uploads in submissions.uploads, datasets.uploads:
+        app.include_router(
+            uploads, prefix="/v1", responses=common, max_body_size=settings.limits.upload_bytes + FORM_BYTES
+        )
+    for resource in (submissions, jobs, datasets, aliases, results, errors):
+        app.include_router(resource.router, prefix="/v1", responses=common, max_body_size=settings.max_json_bytes)
+    _complete_openapi(app)
     return app
 
 
-def _dispatcher(database: Database, settings: Settings) -> Dispatcher:
-    if settings.embedded:
-        return EmbeddedWorkers(database, settings)
-    from briareus_worker.celery_app import CeleryDispatcher
-
-    return CeleryDispatcher(database, settings)
-
-
-def _add_problem_schema(app: FastAPI) -> None:
-    """FastAPI would list a response model only under `application/json`."""
+def _complete_openapi(app: FastAPI) -> None:
+    """FastAPI would list a response model only under `application/json`, and knows nothing of the guard."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
         document = generate()
         document["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        # The empty choice is for a service that has no keys.
+        document["security"] = [{"key": []}, {}]
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]

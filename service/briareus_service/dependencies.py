@@ -1,38 +1,41 @@
-"""What routes are given."""
+"""What routes are given. Taking a job from here is what confines a route to its caller's jobs."""
 
-from dataclasses import dataclass
 from typing import Annotated, cast
 
 from fastapi import Depends, Path, Query, Request
 
+from briareus_service.backend import Backend
 from briareus_store import jobs
-from briareus_store.database import Database
-from briareus_store.settings import Settings
-from briareus_worker.dispatcher import Dispatcher
+from briareus_store.keys import Caller
 
-
-@dataclass(frozen=True)
-class Backend:
-    settings: Settings
-    database: Database
-    dispatcher: Dispatcher
-
-
-async def _backend(request: Request) -> Backend:
-    return cast(Backend, request.app.state.backend)
-
-
-Back = Annotated[Backend, Depends(_backend)]
-JobId = Annotated[str, Path(description="The job's id.")]
 Limit = Annotated[int, Query(ge=1, le=10_000, description="The most items to return.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
 ColumnName = Annotated[str | None, Query(description="Only this column.")]
 DEFAULT_LIMIT = 100
 
 
-def _succeeded_job(back: Back, job_id: JobId) -> jobs.Job:
-    with back.database.read() as connection:
-        return jobs.with_results(connection, job_id)
+# All are `async` so that they cost no trip to a thread; the guard has done the lookup.
+async def _backend(request: Request) -> Backend:
+    return cast(Backend, request.app.state.backend)
+
+
+async def _owner(request: Request) -> str:
+    return cast(Caller, request.state.caller).owner
+
+
+async def _any_job(request: Request, job_id: Annotated[str, Path(description="A job's id or alias.")]) -> jobs.Job:
+    if job := cast(Caller, request.state.caller).job:
+        return job
+    raise jobs.not_found(job_id)
+
+
+Back = Annotated[Backend, Depends(_backend)]
+Owner = Annotated[str, Depends(_owner)]
+AnyJob = Annotated[jobs.Job, Depends(_any_job)]
+
+
+async def _succeeded_job(job: AnyJob) -> jobs.Job:
+    return jobs.require_results(job)
 
 
 SucceededJob = Annotated[jobs.Job, Depends(_succeeded_job)]

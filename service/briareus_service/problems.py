@@ -8,28 +8,35 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import Field
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from briareus.documents import Document
 from briareus.errors import BriareusError
 from briareus.options import describe_faults
+from briareus_store.errors import Unavailable
 from briareus_store.jobs import Job
+from briareus_worker import logs
 
 MEDIA_TYPE = "application/problem+json"
 
 # Any other code is a fault in what was sent, and so 422.
 STATUS = {
+    "unauthorized": 401,
+    "foreign_origin": 403,
     "not_found": 404,
     "conflict": 409,
     "results_not_ready": 409,
     "dataset_deleted": 409,
     "job_cancelled": 409,
     "limit_exceeded": 413,
+    "queue_full": 429,
     "internal_error": 500,
+    "out_of_memory": 500,
+    "time_limit": 500,
     "worker_lost": 500,
     "unavailable": 503,
 }
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +70,15 @@ def problem(
 ) -> JSONResponse:
     status = status or STATUS.get(code, 422)
     body = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, job_id=job_id)
-    return JSONResponse(body.model_dump(exclude_none=True), status, headers, MEDIA_TYPE)
+    return JSONResponse(
+        body.model_dump(exclude_none=True), status, HEADERS.get(status, {}) | (headers or {}), MEDIA_TYPE
+    )
+
+
+def problem_of(error: BriareusError) -> JSONResponse:
+    if isinstance(error, Unavailable):
+        log.warning("%s", error, extra=logs.outage(error))
+    return problem(error.code, str(error))
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -75,7 +90,7 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def install(app: FastAPI) -> None:
     @app.exception_handler(BriareusError)
     async def _own(_: Request, error: BriareusError) -> JSONResponse:
-        return problem(error.code, str(error))
+        return problem_of(error)
 
     @app.exception_handler(JobProblem)
     async def _job(_: Request, error: JobProblem) -> JSONResponse:
@@ -88,15 +103,9 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def _http(_: Request, error: HTTPException) -> JSONResponse:
+        # An upload waits in a temporary file, and FastAPI blames the caller if that cannot be written.
+        if isinstance(error.__cause__, OSError):
+            return problem_of(Unavailable("The service has no room for the upload just now; try again later."))
         status = HTTPStatus(error.status_code)
         code = "limit_exceeded" if status == 413 else status.name.lower()
         return problem(code, error.detail, status, headers=dict(error.headers or {}))
-
-    @app.exception_handler(OperationalError)
-    async def _unavailable(_: Request, error: OperationalError) -> JSONResponse:
-        log.warning("The database is unavailable: %s", type(error.orig).__name__)
-        return problem("unavailable", "The database is unavailable; try again shortly.", headers={"Retry-After": "5"})
-
-    @app.exception_handler(Exception)
-    async def _unexpected(_: Request, __: Exception) -> JSONResponse:
-        return problem("internal_error", "Briareus met a fault of its own; the service's log has the details.")

@@ -1,58 +1,164 @@
 """Connections to PostgreSQL, or to the embedded SQLite file."""
 
 import sqlite3
-from contextlib import AbstractContextManager
-from typing import Any
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 
+import filelock
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from briareus_store.column_types import register_array_dumper
+from briareus_store.errors import NotMigrated, Unavailable
 from briareus_store.settings import Settings
 
-# Earlier versions can, rarely, corrupt a database in write-ahead mode.
-SAFE_WAL = (3, 51, 3)
+if TYPE_CHECKING:
+    import psycopg
+
+SQLITE_FILE = "briareus.sqlite"
+# How long to wait for a connection or a lock before calling the database unavailable.
+PATIENCE_SECONDS = 30
+WRITER_POLL_SECONDS = 0.001
+
+_POOL: dict[str, Any] = {"pool_size": 10, "max_overflow": 10, "pool_timeout": PATIENCE_SECONDS, "pool_use_lifo": True}
+# Keepalives notice a host that has vanished without closing its connections.
+_TCP = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
+
+# Connection lost, read-only standby, idle too long, deadlock, out of resources, lock timeout, shutdown, I/O.
+_PASSING_POSTGRES_STATES = ("08", "25006", "25P03", "40", "53", "55P03", "57", "58")
+_MISSING_TABLE_OR_COLUMN = ("42P01", "42703")
+_PASSING_SQLITE_ERRORS = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    """Raises `Unavailable` for every failure that time or an operator can cure, and for no other."""
+
+    def __init__(self, settings: Settings, name: str = "briareus") -> None:
+        """`name` marks this process's sessions in PostgreSQL."""
+        self._write_lock: filelock.BaseFileLock | None = None
         if settings.database_url is None:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            url = sa.URL.create("sqlite", database=str(settings.data_dir / "briareus.sqlite"))
-            self.engine = sa.create_engine(url, hide_parameters=True, connect_args={"timeout": 60})
-            sa.event.listen(self.engine, "connect", _prepare_sqlite)
-            sa.event.listen(self.engine, "begin", _begin_sqlite)
+            self.engine = self._writer = _sqlite_engine(settings)
+            self._write_lock = filelock.FileLock(settings.data_dir / "write.lock")
         else:
-            url = sa.make_url(settings.database_url.get_secret_value()).set(drivername="postgresql+psycopg")
-            self.engine = sa.create_engine(
-                url, hide_parameters=True, pool_pre_ping=True, connect_args={"connect_timeout": 5}
-            )
-            sa.event.listen(self.engine, "connect", lambda connection, _: register_array_dumper(connection))
-        self._writer = self.engine.execution_options(writes=True)
+            self.engine = _postgres_engine(settings.database_url.get_secret_value(), settings.lease_seconds, name)
+            self._writer = self.engine.execution_options(isolation_level="READ COMMITTED")
 
-    def read(self) -> AbstractContextManager[sa.Connection]:
-        return self.engine.connect()
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """No transaction: each statement sees the latest commits."""
+        with _outages(), self.engine.connect() as connection:
+            yield connection
 
-    def write(self) -> AbstractContextManager[sa.Connection]:
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
         """One transaction. Keep it short: on SQLite it blocks every other writer, lease renewals included."""
-        return self._writer.begin()
+        with _outages(), self._writer.connect() as connection, self._turn_to_write(), connection.begin():
+            if is_sqlite(connection):
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def _turn_to_write(self) -> AbstractContextManager[object]:
+        """SQLite's writers queue on a lock of our own, for two reasons.
+
+        SQLite's makes them sleep for up to 100 ms at a time. And before 3.51.3, a checkpoint that overlaps
+        another connection's commit can corrupt the file; here a checkpoint runs inside its own commit's turn.
+        """
+        if self._write_lock is None:
+            return nullcontext()
+        return self._write_lock.acquire(PATIENCE_SECONDS, WRITER_POLL_SECONDS)
+
+
+def give_way() -> None:
+    """Pause between the batches of a long write, for long enough that a queued writer gets its turn."""
+    time.sleep(2 * WRITER_POLL_SECONDS)
+
+
+def is_sqlite(connection: sa.Connection) -> bool:
+    return connection.dialect.name == "sqlite"
+
+
+def insert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An insert that can be told what to do on a conflict."""
+    return sqlite.insert(table) if is_sqlite(connection) else postgresql.insert(table)
 
 
 def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
     """Seconds since 1970 by the database, the one clock that all workers share."""
-    if connection.dialect.name == "sqlite":
+    if is_sqlite(connection):
         return sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
     return sa.literal_column("date_part('epoch', clock_timestamp())", sa.Double)
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
-    connection.isolation_level = None
-    connection.execute("PRAGMA foreign_keys = ON")
-    # Large pages suit the chunks; this takes effect only in a new file.
-    connection.execute("PRAGMA page_size = 16384")
-    connection.execute(f"PRAGMA journal_mode = {'WAL' if sqlite3.sqlite_version_info >= SAFE_WAL else 'TRUNCATE'}")
+def take_turn(connection: sa.Connection, topic: str) -> None:
+    """Wait for every other transaction on this topic to end. SQLite's writers take turns anyway."""
+    if not is_sqlite(connection):
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(topic, 0))))
 
 
-def _begin_sqlite(connection: sa.Connection) -> None:
-    # A writer takes its lock at once, for one that upgrades a read lock fails instead of waiting.
-    if connection.get_execution_options().get("writes"):
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+def disconnect(connection: sa.Connection, name: str) -> None:
+    """End the open transactions of the process of this name, which frees the locks of one that is frozen."""
+    if not is_sqlite(connection):
+        sessions = """
+            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE application_name = :name AND usename = current_user AND datname = current_database()
+              AND xact_start IS NOT NULL AND pid <> pg_backend_pid()
+        """
+        connection.execute(sa.text(sessions), {"name": name})
+
+
+def _sqlite_engine(settings: Settings) -> sa.Engine:
+    url = sa.URL.create("sqlite", database=str(settings.data_dir / SQLITE_FILE))
+    engine = sa.create_engine(url, hide_parameters=True, connect_args={"timeout": PATIENCE_SECONDS}, **_POOL)
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        connection.isolation_level = None
+        connection.executescript("""
+            PRAGMA foreign_keys = ON;
+            PRAGMA page_size = 16384;  -- Large pages suit the chunks.
+            PRAGMA journal_mode = WAL;  -- Readers never wait for writers.
+            PRAGMA journal_size_limit = 33554432;
+            PRAGMA synchronous = FULL;
+            PRAGMA secure_delete = ON;
+        """)
+
+    return engine
+
+
+def _postgres_engine(url: str, lease_seconds: float, name: str) -> sa.Engine:
+    engine = sa.create_engine(
+        sa.make_url(url).set(drivername="postgresql+psycopg"),
+        hide_parameters=True,
+        isolation_level="AUTOCOMMIT",
+        pool_pre_ping=True,
+        connect_args={"application_name": name, **_TCP},
+        **_POOL,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: "psycopg.Connection", _: object) -> None:
+        register_array_dumper(connection)
+        # A process that freezes inside a transaction must not keep its locks.
+        connection.execute(f"SET idle_in_transaction_session_timeout = {round(lease_seconds * 1000)}")
+        connection.execute(f"SET lock_timeout = {PATIENCE_SECONDS * 1000}")
+
+    return engine
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.TimeoutError, filelock.Timeout) as error:
+        raise Unavailable from error
+    except sa.exc.DBAPIError as error:
+        state = getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorname", "")
+        if state in _MISSING_TABLE_OR_COLUMN:
+            raise NotMigrated from error
+        unreachable = error.connection_invalidated or (isinstance(error, sa.exc.OperationalError) and not state)
+        if unreachable or state.startswith(_PASSING_POSTGRES_STATES + _PASSING_SQLITE_ERRORS):
+            raise Unavailable from error
+        raise

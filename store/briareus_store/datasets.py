@@ -1,21 +1,24 @@
 """Uploaded files. They live in the database, so that workers need share no disk."""
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import Annotated, BinaryIO
+from typing import Any, BinaryIO
 
 import sqlalchemy as sa
-from pydantic import Field, TypeAdapter
 
 from briareus.documents import Document
 from briareus.errors import UnreadableFile
-from briareus_store import ledger, tables
+from briareus_store import files, tables
 from briareus_store.column_types import now
-from briareus_store.database import Database
-from briareus_store.errors import NotFound
-from briareus_store.paging import Page, new_id, page_of_rows
+from briareus_store.database import Database, clock, give_way
+from briareus_store.errors import NotFound, Unavailable
+from briareus_store.paging import ID_CURSOR, Page, new_id, page_of_rows
+from briareus_store.tables import datasets
 
-CHUNK_BYTES = 2**20
-ID = TypeAdapter[str](Annotated[str, Field(pattern="^[0-9a-f]{32}$")])
+# An upload that has stored nothing for this long was cut short, and is purged.
+ABANDONED_SECONDS = 300
 
 
 class Dataset(Document):
@@ -25,49 +28,60 @@ class Dataset(Document):
     created_at: datetime
 
 
-def add(connection: sa.Connection, filename: str, file: BinaryIO) -> Dataset:
+@contextmanager
+def adding(database: Database, owner: str, filename: str, file: BinaryIO) -> Iterator[tuple[sa.Connection, Dataset]]:
+    """Store a file, in as many short transactions as it needs, and yield inside the last.
+
+    The dataset has no owner before that one, so nobody sees it unless the caller's own writes succeed too.
+    """
     size = file.seek(0, 2)
     if not size:
         raise UnreadableFile("The file is empty. Send a table with a header and some rows.")
     printable = "".join(filter(str.isprintable, filename))[:255]
     dataset = Dataset(id=new_id(), filename=printable, bytes=size, created_at=now())
-    connection.execute(tables.datasets.insert(), dataset.model_dump())
-    file.seek(0)
-    for chunk, content in enumerate(iter(lambda: file.read(CHUNK_BYTES), b"")):
-        connection.execute(
-            tables.upload_chunks.insert(), {"dataset_id": dataset.id, "chunk": chunk, "content": content}
-        )
-    return dataset
+    try:
+        for chunks, last in files.batches(file):
+            with database.write() as connection:
+                _store(connection, dataset, chunks, owner if last else None)
+                if last:
+                    yield connection, dataset
+                    return
+            give_way()
+    except Exception:
+        # Its room is wanted at once if the disk is full.
+        with suppress(Unavailable), database.write() as connection:
+            connection.execute(datasets.update().filter_by(id=dataset.id, owner=None).values(purge_at=0))
+        raise
 
 
-def get(connection: sa.Connection, dataset_id: str, lock: bool = False) -> Dataset:
-    query = tables.datasets.select().where(tables.datasets.c.id == dataset_id)
+def _store(connection: sa.Connection, dataset: Dataset, chunks: list[dict[str, Any]], owner: str | None) -> None:
+    state = {"owner": owner, "purge_at": None if owner else clock(connection) + ABANDONED_SECONDS}
+    alive = datasets.update().where(datasets.c.id == dataset.id, datasets.c.purge_at > clock(connection))
+    if chunks[0]["chunk"] == 0:
+        connection.execute(datasets.insert().values(state), dataset.model_dump())
+    elif not connection.execute(alive.values(state)).rowcount:
+        raise Unavailable("Storing the upload stalled; send it again.")
+    connection.execute(tables.upload_chunks.insert().values(dataset_id=dataset.id), chunks)
+
+
+def get(connection: sa.Connection, owner: str, dataset_id: str, lock: bool = False) -> Dataset:
+    query = datasets.select().where(datasets.c.id == dataset_id, datasets.c.owner == owner)
     row = connection.execute(query.with_for_update() if lock else query).first() if dataset_id.isalnum() else None
     if row is None:
         raise NotFound(f"There is no dataset {dataset_id!r}.")
     return Dataset.model_validate(row._mapping)
 
 
-def page(connection: sa.Connection, limit: int, cursor: str | None) -> Page[Dataset]:
-    table = tables.datasets
-    rows, total, following = page_of_rows(connection, table.select(), table.c.id, ID, limit, cursor, descending=True)
+def page(connection: sa.Connection, owner: str, limit: int, cursor: str | None) -> Page[Dataset]:
+    query = datasets.select().where(datasets.c.owner == owner)
+    rows, total, following = page_of_rows(connection, query, datasets.c.id, ID_CURSOR, limit, cursor, descending=True)
     return Page(items=[Dataset.model_validate(row._mapping) for row in rows], total=total, next_cursor=following)
 
 
 def content(database: Database, dataset_id: str) -> bytes:
-    chunks = tables.upload_chunks
     with database.read() as connection:
-        count = -(-get(connection, dataset_id).bytes // CHUNK_BYTES)
-        query = sa.select(chunks.c.content).where(chunks.c.dataset_id == dataset_id)
-        return b"".join(connection.execute(query.where(chunks.c.chunk == i)).scalar_one() for i in range(count))
-
-
-def delete(connection: sa.Connection, dataset_id: str) -> None:
-    """Remove the upload and its jobs' per-row results; cancel unfinished jobs; keep the models."""
-    get(connection, dataset_id, lock=True)
-    of_dataset = sa.select(tables.jobs.c.id).where(tables.jobs.c.dataset_id == dataset_id)
-    for job_id in connection.scalars(of_dataset.order_by(tables.jobs.c.id).with_for_update()).all():
-        ledger.end(connection, job_id, "cancelled")
-    for table in tables.PER_ROW:
-        connection.execute(table.delete().where(table.c.job_id.in_(of_dataset)))
-    connection.execute(tables.datasets.delete().where(tables.datasets.c.id == dataset_id))
+        size = connection.execute(sa.select(datasets.c.bytes).where(datasets.c.id == dataset_id)).scalar_one()
+    # Joining a list would hold the file twice; a BytesIO gives up its buffer without a copy.
+    whole = io.BytesIO()
+    whole.writelines(files.read(database, tables.upload_chunks, size, dataset_id=dataset_id))
+    return whole.getvalue()

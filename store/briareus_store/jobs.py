@@ -1,7 +1,9 @@
 """Jobs as users see them."""
 
+import re
+from collections.abc import Collection
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -9,14 +11,18 @@ from typing_extensions import TypeAliasType
 
 from briareus.documents import Document, Notice
 from briareus.options import Options
-from briareus.pipeline.plan import FIRST_STAGE
 from briareus.results import Summary
-from briareus_store import datasets, ledger, tables
+from briareus_store import datasets, ledger
 from briareus_store.column_types import now
+from briareus_store.database import clock
 from briareus_store.errors import Conflict, DatasetDeleted, NotFound, ResultsNotReady
-from briareus_store.paging import Page, new_id, page_of_rows
+from briareus_store.paging import ID_CURSOR, Page, new_id, page_of_rows
+from briareus_store.tables import aliases, jobs, steps
 
 Status = TypeAliasType("Status", Literal["queued", "running", "succeeded", "failed", "cancelled"])
+
+# The form of an alias or an owner. Every id has it too.
+NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 
 
 class JobError(Document):
@@ -27,7 +33,7 @@ class JobError(Document):
 class Job(Document):
     id: str
     dataset_id: str | None
-    """Null once the dataset is deleted."""
+    """Null once the dataset is deleted, and for an imported model."""
     filename: str
     status: Status
     stage: str | None = Field(examples=["model"])
@@ -47,26 +53,57 @@ class Job(Document):
         return self.finished_at is not None
 
 
-def add(connection: sa.Connection, dataset_id: str, options: Options) -> tuple[Job, list[ledger.StepId]]:
-    """A queued job, and the steps to send once the transaction is committed."""
-    dataset = datasets.get(connection, dataset_id, lock=True)
-    job_id = new_id()
-    row = {"id": job_id, "dataset_id": dataset.id, "filename": dataset.filename, "created_at": now()}
-    row |= {"status": "queued", "progress": 0, "options": options.model_dump(mode="json"), "notices": []}
-    connection.execute(tables.jobs.insert(), row)
-    return get(connection, job_id), ledger.add_steps(connection, job_id, FIRST_STAGE, 1)
+FIELDS = [jobs.c[name] for name in Job.model_fields]
 
 
-def get(connection: sa.Connection, job_id: str) -> Job:
-    query = tables.jobs.select().where(tables.jobs.c.id == job_id)
-    row = connection.execute(query).first() if job_id.isalnum() else None
+class Activity(NamedTuple):
+    """What changes while a job is worked on."""
+
+    stage: str | None
+    progress: float
+    ended: bool
+    has_steps: bool
+
+
+def add(connection: sa.Connection, owner: str, options: Options, **fields: Any) -> Job:
+    row = {"status": "queued", "progress": 0, "notices": [], "worker_seconds": 0, "created_at": now(), **fields}
+    row |= {"id": new_id(), "owner": owner, "options": options.model_dump(mode="json")}
+    insert = jobs.insert().values(turn=clock(connection)).returning(*FIELDS)
+    return Job.model_validate(connection.execute(insert, row).one()._mapping)
+
+
+def named(owner: sa.ColumnElement[str] | str, name: sa.ColumnElement[str] | str) -> sa.ColumnElement[bool]:
+    """True of the owner's job that has this id or alias."""
+    alias = sa.select(aliases.c.job_id).where(aliases.c.owner == owner, aliases.c.name == name)
+    return (jobs.c.owner == owner) & (
+        jobs.c.id == sa.func.coalesce(alias.correlate_except(aliases).scalar_subquery(), name)
+    )
+
+
+def storable(name: str) -> str:
+    """The name, or one that matches nothing in place of text that PostgreSQL would refuse."""
+    return name if re.fullmatch(NAME, name) else ""
+
+
+def not_found(name: str) -> NotFound:
+    return NotFound(f"There is no job with the id or alias {name!r}.")
+
+
+def get(connection: sa.Connection, owner: str, name: str, lock: bool = False) -> Job:
+    """By id or alias. Another owner's job is as absent as one that never was."""
+    query = sa.select(*FIELDS).where(named(owner, storable(name)))
+    row = connection.execute(query.with_for_update(key_share=True) if lock else query).first()
     if row is None:
-        raise NotFound(f"There is no job {job_id!r}.")
+        raise not_found(name)
     return Job.model_validate(row._mapping)
 
 
-def with_results(connection: sa.Connection, job_id: str) -> Job:
-    job = get(connection, job_id)
+def of_claim(connection: sa.Connection, claim: ledger.Claim) -> Job:
+    row = connection.execute(sa.select(*FIELDS).where(jobs.c.id == claim.job_id)).one()
+    return Job.model_validate(row._mapping)
+
+
+def require_results(job: Job) -> Job:
     if job.status != "succeeded":
         advice = "it will have none" if job.ended else f"wait for it with GET /v1/jobs/{job.id}?wait=60"
         raise ResultsNotReady(f"The job's status is {job.status}, so it has no results; {advice}.")
@@ -75,29 +112,52 @@ def with_results(connection: sa.Connection, job_id: str) -> Job:
 
 def require_rows(job: Job) -> Job:
     if job.dataset_id is None:
-        raise DatasetDeleted("The job has no dataset any more, and so no per-row results. Its models remain.")
+        raise DatasetDeleted(
+            "The job has no per-row results, since its dataset was deleted or it was imported. Its models remain."
+        )
     return job
+
+
+def activities(connection: sa.Connection, job_ids: Collection[str]) -> dict[str, Activity]:
+    """Of those jobs that still exist."""
+    rows = connection.execute(_ACTIVITIES, {"ids": list(job_ids)})
+    return {row.id: Activity._make(row[1:]) for row in rows}
+
+
+_ACTIVITIES = sa.select(
+    jobs.c.id,
+    jobs.c.stage,
+    jobs.c.progress,
+    jobs.c.finished_at.is_not(None),
+    sa.exists().where(steps.c.job_id == jobs.c.id),
+).where(jobs.c.id.in_(sa.bindparam("ids", expanding=True)), jobs.c.owner.is_not(None))
+
+
+def unfinished(connection: sa.Connection, owner: str | None = None) -> dict[Status, int]:
+    """How many jobs are queued, and how many running. Going by their steps keeps the history out of the count."""
+    query = sa.select(jobs.c.status, sa.func.count(jobs.c.id.distinct())).join_from(steps, jobs)
+    query = query.where(jobs.c.finished_at.is_(None)).group_by(jobs.c.status)
+    if owner is not None:
+        # The concatenation keeps the planner from starting at the owner's index, and so from all the owner's jobs.
+        query = query.where(jobs.c.owner + "" == owner)
+    return {"queued": 0, "running": 0, **dict(connection.execute(query).all())}
 
 
 def page(
-    connection: sa.Connection, status: Status | None, dataset_id: str | None, limit: int, cursor: str | None
+    connection: sa.Connection, owner: str, status: Status | None, dataset_id: str | None, limit: int, cursor: str | None
 ) -> Page[Job]:
-    table, query = tables.jobs, tables.jobs.select()
+    query = sa.select(*FIELDS).where(jobs.c.owner == owner)
     if status:
-        query = query.where(table.c.status == status)
+        query = query.where(jobs.c.status == status)
     if dataset_id is not None:
-        query = query.where(table.c.dataset_id == datasets.get(connection, dataset_id).id)
-    rows, total, following = page_of_rows(connection, query, table.c.id, datasets.ID, limit, cursor, descending=True)
+        query = query.where(jobs.c.dataset_id == datasets.get(connection, owner, dataset_id).id)
+    rows, total, following = page_of_rows(connection, query, jobs.c.id, ID_CURSOR, limit, cursor, descending=True)
     return Page(items=[Job.model_validate(row._mapping) for row in rows], total=total, next_cursor=following)
 
 
-def cancel(connection: sa.Connection, job_id: str) -> Job:
-    ledger.end(connection, get(connection, job_id).id, "cancelled")
-    job = get(connection, job_id)
+def cancel(connection: sa.Connection, owner: str, job_id: str) -> Job:
+    ledger.end(connection, get(connection, owner, job_id).id, "cancelled")
+    job = get(connection, owner, job_id)
     if job.status != "cancelled":
         raise Conflict(f"The job has already {job.status}, so it cannot be cancelled.")
     return job
-
-
-def delete(connection: sa.Connection, job_id: str) -> None:
-    connection.execute(tables.jobs.delete().where(tables.jobs.c.id == get(connection, job_id).id))

@@ -1,98 +1,139 @@
-"""The record of outstanding steps, which makes each count exactly once however often it is sent.
+"""The record of outstanding steps, which makes each count exactly once whatever happens to workers.
 
-Messages only hint that a step is waiting; they may be lost or repeated. Every function that changes a job
-locks the job's row first, so that two last siblings cannot each leave the next stage to the other.
+Messages only wake workers, and may be lost or repeated; a worker that is awake claims the step whose turn it is.
+A transaction that needs both locks a job's row before its steps', so that none deadlock and two last siblings
+cannot each leave the next stage to the other. Claims and renewals lock only a step.
 """
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Final, Literal
 
 import sqlalchemy as sa
 
 from briareus.pipeline import slots
 from briareus.pipeline.plan import Plan, Stage
-from briareus_store import tables
+from briareus_store import tables, tallies
 from briareus_store.column_types import now
 from briareus_store.database import clock
 from briareus_store.tables import jobs, steps
 
+# A step outside the plan, run on demand for a job that has succeeded.
+WORKBOOK: Final = "workbook"
+Task = Stage | Literal["workbook"]
+
 # Restarts that hit the same step again and again made three too few.
-MAX_ATTEMPTS = 6
-RESEND_SECONDS = 10
-COMPILING = "compiling kernels"
+MAX_LOSSES = 6
+# Jobs are served in order of arrival, but each second of work after a job's first puts it back by this many.
+# So a huge job lets small ones pass, and still gets a quarter of a worker however many arrive.
+SECONDS_BACK_PER_SECOND = 4
+FREE_SECONDS = 1
 
-
-class StepId(NamedTuple):
-    job_id: str
-    stage: Stage
-    part: int
+_PLACE = (steps.c.job_id, steps.c.stage, steps.c.part)
+_CLAIM = (*_PLACE, steps.c.worker, steps.c.attempt)
 
 
 @dataclass(frozen=True)
 class Claim:
-    step: StepId
+    job_id: str
+    stage: Task
+    part: int
+    worker: str
     attempt: int
 
     @property
     def held(self) -> sa.ColumnElement[bool]:
-        return _is(self.step) & (steps.c.attempt == self.attempt) & steps.c.running
+        return sa.and_(*(column == getattr(self, column.name) for column in _CLAIM))
 
 
 class ClaimLost(Exception):
     """The job has ended, or the step has gone to another worker."""
 
 
-def add_steps(connection: sa.Connection, job_id: str, stage: Stage, parts: int) -> list[StepId]:
-    added = [StepId(job_id, stage, part) for part in range(parts)]
-    insert = steps.insert().values(attempt=0, running=False, due=clock(connection) + RESEND_SECONDS)
-    connection.execute(insert, [step._asdict() for step in added])
-    return added
+def add_steps(connection: sa.Connection, job_id: str, stage: Task, parts: int) -> int:
+    rows = [{"job_id": job_id, "stage": stage, "part": part, "attempt": 0, "losses": 0} for part in range(parts)]
+    connection.execute(steps.insert(), rows)
+    return parts
 
 
-def claim(connection: sa.Connection, step: StepId, lease_seconds: float) -> Claim | None:
-    """Take a waiting step. None if it is taken or done already."""
-    _lock(connection, step.job_id)
-    taken = {"attempt": steps.c.attempt + 1, "running": True, "due": clock(connection) + lease_seconds}
-    attempt = connection.scalar(
-        steps.update().where(_is(step), ~steps.c.running).values(taken).returning(steps.c.attempt)
-    )
-    if attempt is None:
+def add_on_demand(connection: sa.Connection, job_id: str, stage: Task) -> int:
+    """Queue a step for a locked job that has succeeded, unless it has one. Returns the number added."""
+    if _outstanding(connection, job_id):
+        return 0
+    _update_job(connection, job_id, turn=clock(connection))
+    return add_steps(connection, job_id, stage, 1)
+
+
+def count_waiting(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.count()).where(steps.c.worker.is_(None))) or 0
+
+
+def claim_next(connection: sa.Connection, worker: str, lease_seconds: float) -> Claim | None:
+    """Take the waiting step whose turn it is, if there is one."""
+    turn = sa.select(jobs.c.turn).where(jobs.c.id == steps.c.job_id).scalar_subquery()
+    waiting = sa.select(*_PLACE).where(steps.c.worker.is_(None)).order_by(turn, steps.c.job_id, steps.c.part)
+    place = connection.execute(waiting.limit(1).with_for_update(skip_locked=True)).first()
+    if place is None:
         return None
-    started_at = sa.func.coalesce(jobs.c.started_at, sa.literal(now(), jobs.c.started_at.type))
-    _update_job(connection, step.job_id, status="running", stage=step.stage, started_at=started_at)
-    return Claim(step, attempt)
+    taking = steps.update().where(*(column == value for column, value in zip(_PLACE, place, strict=True)))
+    taking = taking.values(worker=worker, attempt=steps.c.attempt + 1, lease_ends=clock(connection) + lease_seconds)
+    return Claim(*connection.execute(taking.returning(*_CLAIM)).one())
+
+
+def renew(connection: sa.Connection, claim: Claim, lease_seconds: float) -> None:
+    renewal = steps.update().where(claim.held).values(lease_ends=clock(connection) + lease_seconds)
+    if not connection.execute(renewal).rowcount:
+        raise ClaimLost
 
 
 def hold(connection: sa.Connection, claim: Claim) -> None:
-    """Make the rest of the transaction depend on the claim still being good."""
-    _lock(connection, claim.step.job_id)
+    """Let the transaction commit only if the claim is still good. Call it after bulk writes: it locks the job."""
+    _lock(connection, claim.job_id)
     if connection.scalar(sa.select(steps.c.attempt).where(claim.held)) is None:
         raise ClaimLost
 
 
-def renew(connection: sa.Connection, claim: Claim, lease_seconds: float, compiling: bool) -> None:
+def show(connection: sa.Connection, claim: Claim, activity: str) -> None:
+    """Say on an unfinished job that it is running, and what it is doing."""
+    started_at = sa.func.coalesce(jobs.c.started_at, sa.literal(now(), jobs.c.started_at.type))
+    unfinished = jobs.update().where(jobs.c.id == claim.job_id, jobs.c.finished_at.is_(None))
+    connection.execute(unfinished.values(status="running", stage=activity, started_at=started_at))
     hold(connection, claim)
-    connection.execute(steps.update().where(claim.held).values(due=clock(connection) + lease_seconds))
-    _update_job(connection, claim.step.job_id, stage=COMPILING if compiling else claim.step.stage)
 
 
-def finish(connection: sa.Connection, claim: Claim) -> list[StepId]:
-    """Strike off a step whose claim is held. The last of a stage opens the next, or ends the job."""
-    job_id, stage, _ = claim.step
-    connection.execute(steps.delete().where(claim.held))
-    plan = Plan.model_validate(connection.scalar(sa.select(jobs.c.plan).where(jobs.c.id == job_id)))
-    outstanding = connection.scalar(sa.select(sa.func.count()).where(steps.c.job_id == job_id)) or 0
-    _update_job(connection, job_id, progress=plan.progress(stage, plan.parts[stage] - outstanding))
-    if outstanding:
-        return []
-    if following := plan.after(stage):
-        return add_steps(connection, job_id, following, plan.parts[following])
-    end(connection, job_id, "succeeded")
-    return []
+def finish(connection: sa.Connection, claim: Claim, seconds: float) -> int:
+    """Strike off a step. The last of a stage opens the next, or ends the job. Returns the number of new steps."""
+    job = _lock(connection, claim.job_id)
+    if job is None or not connection.execute(steps.delete().where(claim.held)).rowcount:
+        raise ClaimLost
+    tallies.add(connection, "step", claim.stage, seconds)
+    if claim.stage == WORKBOOK:
+        return 0
+    plan, outstanding = Plan.model_validate(job.plan), _outstanding(connection, claim.job_id)
+    stage = claim.stage if outstanding else plan.after(claim.stage)
+    charged = min(seconds, max(0, job.worker_seconds + seconds - FREE_SECONDS))
+    _update_job(
+        connection,
+        claim.job_id,
+        stage=stage,
+        progress=plan.progress(claim.stage, plan.parts[claim.stage] - outstanding),
+        worker_seconds=job.worker_seconds + seconds,
+        turn=jobs.c.turn + charged * SECONDS_BACK_PER_SECOND,
+    )
+    if stage is None:
+        end(connection, claim.job_id, "succeeded")
+    return add_steps(connection, claim.job_id, stage, plan.parts[stage]) if stage and not outstanding else 0
 
 
-def fail(connection: sa.Connection, job_id: str, code: str, detail: str) -> None:
-    end(connection, job_id, "failed", {"code": code, "detail": detail})
+def fail(connection: sa.Connection, claim: Claim, code: str, detail: str) -> None:
+    """Give up a step, and with it its job; or, if it was run on demand, only its file."""
+    hold(connection, claim)
+    tallies.add(connection, "failure", code)
+    error = {"code": code, "detail": detail}
+    if claim.stage == WORKBOOK:
+        connection.execute(steps.delete().where(claim.held))
+        connection.execute(tables.files.insert(), {"job_id": claim.job_id, "name": claim.stage, "error": error})
+    else:
+        end(connection, claim.job_id, "failed", error)
 
 
 def end(
@@ -101,46 +142,60 @@ def end(
     status: Literal["succeeded", "failed", "cancelled"],
     error: dict[str, str] | None = None,
 ) -> None:
-    """End a job, unless it has ended, and clear away what it no longer needs."""
+    """End a job, unless it has ended. What an unsuccessful one leaves may be large, and is purged later."""
     ending = jobs.update().where(jobs.c.id == job_id, jobs.c.finished_at.is_(None))
-    if not connection.execute(ending.values(status=status, stage=None, error=error, finished_at=now())).rowcount:
+    purge_at = None if status == "succeeded" else clock(connection)
+    ending = ending.values(status=status, stage=None, error=error, finished_at=now(), purge_at=purge_at)
+    if not connection.execute(ending).rowcount:
         return
-    working = tables.documents
-    kept = [slot.name for slot in slots.KEPT if status == "succeeded"]
-    connection.execute(working.delete().where(working.c.job_id == job_id, working.c.slot.not_in(kept)))
-    for table in (steps,) if status == "succeeded" else (steps, *tables.PER_ROW):
-        connection.execute(table.delete().where(table.c.job_id == job_id))
+    tallies.add(connection, "job", status)
+    connection.execute(steps.delete().where(steps.c.job_id == job_id))
+    if status == "succeeded":
+        working, kept = tables.documents, [slot.name for slot in slots.KEPT]
+        connection.execute(working.delete().where(working.c.job_id == job_id, working.c.slot.not_in(kept)))
 
 
-def sweep(connection: sa.Connection, everything: bool = False) -> list[StepId]:
-    """Release the steps whose lease has ended or whose message seems lost, and return them to be sent."""
-    overdue = sa.true() if everything else steps.c.due < clock(connection)
-    found = connection.execute(
-        sa.select(steps.c.job_id, steps.c.stage, steps.c.part).where(overdue).order_by(steps.c.job_id)
-    )
-    return [step for step in map(StepId._make, found.all()) if release(connection, step, overdue)]
+def claims(connection: sa.Connection, worker: str | None = None, expired: bool = False) -> list[Claim]:
+    query = sa.select(*_CLAIM).where(steps.c.worker == worker if worker else steps.c.worker.is_not(None))
+    if expired:
+        query = query.where(steps.c.lease_ends < clock(connection))
+    return [Claim(*row) for row in connection.execute(query)]
 
 
-def release(connection: sa.Connection, step: StepId, condition: sa.ColumnElement[bool] | None = None) -> bool:
-    """Put a step back to wait, and say whether to send it. One that keeps dying fails its job."""
-    _lock(connection, step.job_id)
-    waiting = steps.update().where(_is(step), sa.true() if condition is None else condition)
-    attempt = connection.scalar(
-        waiting.values(running=False, due=clock(connection) + RESEND_SECONDS).returning(steps.c.attempt)
-    )
-    if attempt is not None and attempt >= MAX_ATTEMPTS:
-        detail = f"The worker died {attempt} times in the {step.stage} stage, most likely for lack of memory."
-        fail(connection, step.job_id, "worker_lost", detail)
-        return False
-    return attempt is not None
+def hand_back(connection: sa.Connection, worker: str) -> None:
+    """Return a worker's step to the queue through no fault of the step's."""
+    connection.execute(steps.update().where(steps.c.worker == worker).values(worker=None, lease_ends=None))
 
 
-def _is(step: StepId) -> sa.ColumnElement[bool]:
-    return (steps.c.job_id == step.job_id) & (steps.c.stage == step.stage) & (steps.c.part == step.part)
+def take_back(connection: sa.Connection, claim: Claim) -> None:
+    """Return to the queue a step whose worker is lost. One that keeps losing them fails.
+
+    It does nothing while the job is locked, so that it never waits; the lease's end brings the sweeper back.
+    """
+    if _lock(connection, claim.job_id, skip_locked=True) is None:
+        return
+    losses = connection.scalar(sa.select(steps.c.losses + 1).where(claim.held).with_for_update(skip_locked=True))
+    if losses is None:
+        return
+    tallies.add(connection, "loss", claim.stage)
+    if losses < MAX_LOSSES:
+        connection.execute(steps.update().where(claim.held).values(worker=None, lease_ends=None, losses=losses))
+    else:
+        detail = (
+            f"The {claim.stage} stage lost its worker {losses} times, most likely for lack of memory. "
+            "Give the workers more, or send a smaller table."
+        )
+        fail(connection, claim, "worker_lost", detail)
 
 
-def _lock(connection: sa.Connection, job_id: str) -> None:
-    connection.execute(sa.select(jobs.c.id).where(jobs.c.id == job_id).with_for_update(key_share=True))
+def _outstanding(connection: sa.Connection, job_id: str) -> int:
+    return connection.scalar(sa.select(sa.func.count()).where(steps.c.job_id == job_id)) or 0
+
+
+def _lock(connection: sa.Connection, job_id: str, skip_locked: bool = False) -> sa.Row[Any, float] | None:
+    query = sa.select(jobs.c.plan, jobs.c.worker_seconds).where(jobs.c.id == job_id)
+    # With `key_share` this is FOR NO KEY UPDATE, which lets other steps insert their results meanwhile.
+    return connection.execute(query.with_for_update(key_share=True, skip_locked=skip_locked)).first()
 
 
 def _update_job(connection: sa.Connection, job_id: str, **values: object) -> None:

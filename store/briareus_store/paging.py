@@ -3,15 +3,18 @@
 import base64
 import secrets
 import time
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import sqlalchemy as sa
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 from briareus.errors import BriareusError
 
 Item = TypeVar("Item")
 Place = TypeVar("Place")
+
+ID = "[0-9a-f]{32}"
+ID_CURSOR = TypeAdapter[str](Annotated[str, Field(pattern=f"^{ID}$")])
 
 _JSON: TypeAdapter[Any] = TypeAdapter(Any)
 

@@ -36,13 +36,28 @@ def _of_job(name: str, *parts: sa.schema.SchemaItem) -> sa.Table:
 
 _JSON = sa.JSON(none_as_null=True)
 
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    _key("id", sa.Text),
+    _required("owner", sa.Text),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    _required("created_at", Moment),
+    _optional("revoked_at", Moment),
+)
+
+# Here and in `jobs`, a row with no owner is not whole: it is still being stored, or is being deleted.
+# `purge_at` is when housekeeping is to clear away what the row no longer needs, on the database's clock.
 datasets = sa.Table(
     "datasets",
     metadata,
     _key("id", sa.Text),
+    _optional("owner", sa.Text),
     _required("filename", sa.Text),
     _required("bytes", sa.BigInteger),
     _required("created_at", Moment),
+    sa.Column("purge_at", sa.Double, index=True),
+    sa.Index(None, "owner", "id"),
 )
 
 upload_chunks = sa.Table(
@@ -57,6 +72,7 @@ jobs = sa.Table(
     "jobs",
     metadata,
     _key("id", sa.Text),
+    _optional("owner", sa.Text),
     sa.Column("dataset_id", sa.Text, sa.ForeignKey("datasets.id", ondelete="SET NULL"), index=True),
     _required("filename", sa.Text),
     _required("status", sa.Text),
@@ -70,6 +86,23 @@ jobs = sa.Table(
     _required("created_at", Moment),
     _optional("started_at", Moment),
     _optional("finished_at", Moment),
+    _required("worker_seconds", sa.Double),
+    # Workers take a step of the job with the least.
+    _required("turn", sa.Double),
+    sa.Column("idempotency_key", sa.Text, index=True),
+    # A hash of the request that came with that key.
+    _optional("fingerprint", sa.Text),
+    sa.Column("purge_at", sa.Double, index=True),
+    sa.Index(None, "owner", "id"),
+)
+
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    _key("owner", sa.Text),
+    _key("name", sa.Text),
+    sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id"), nullable=False, index=True),
+    _required("updated_at", Moment),
 )
 
 # The ledger. A step's row is deleted when it is done, so every row here is work outstanding.
@@ -78,9 +111,20 @@ steps = _of_job(
     _key("stage", sa.Text),
     _key("part"),
     _required("attempt", sa.Integer),
-    _required("running", sa.Boolean),
-    # On the database's clock: when a running step's lease ends, or a waiting one is sent again.
-    _required("due", sa.Double),
+    _required("losses", sa.Integer),
+    # Both are null while the step waits. The lease is on the database's clock.
+    _optional("worker", sa.Text),
+    _optional("lease_ends", sa.Double),
+)
+
+tallies = sa.Table(
+    "tallies",
+    metadata,
+    _required("event", sa.Text),
+    _required("label", sa.Text),
+    _required("bucket", sa.Integer),
+    _required("times", sa.BigInteger),
+    _required("seconds", sa.Double),
 )
 
 # What steps leave for each other. Only `slots.KEPT` outlive the job's run.
@@ -147,5 +191,9 @@ worst_error_chunks = _of_job(
     _required("quantile_error", FloatArray),
 )
 
+# What steps on demand have built. A row in `files` appears once all its chunks are there, or holds the error.
+files = _of_job("files", _key("name", sa.Text), _optional("bytes", sa.BigInteger), _optional("error", _JSON))
+file_chunks = _of_job("file_chunks", _key("name", sa.Text), _key("chunk"), _required("content", sa.LargeBinary))
+
 # What deleting a dataset removes from its jobs.
-PER_ROW = (row_chunks, cell_chunks, error_chunks, worst_error_chunks)
+PER_ROW = (row_chunks, cell_chunks, error_chunks, worst_error_chunks, file_chunks, files)

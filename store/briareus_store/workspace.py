@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any, BinaryIO, cast
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from briareus.documents import Document
 from briareus.fitted import Applied
@@ -16,8 +15,8 @@ from briareus.pipeline.workspace import CHUNK_ROWS, D, Slot
 from briareus.results import Results
 from briareus.table.limits import Limits
 from briareus.table.rows import Rows
-from briareus_store import chunks, datasets, jobs, ledger, results, tables
-from briareus_store.database import Database
+from briareus_store import chunks, datasets, files, jobs, ledger, results, tables
+from briareus_store.database import Database, insert
 
 # Bulk is written ahead in transactions of about this many chunks (16 MB), so that none holds a lock for long.
 RECORDS_PER_WRITE = 500
@@ -29,7 +28,7 @@ class StoredWorkspace:
     def __init__(self, database: Database, claim: ledger.Claim, limits: Limits) -> None:
         self._database, self._claim = database, claim
         with database.read() as connection:
-            self._job = jobs.get(connection, claim.step.job_id)
+            self._job = jobs.of_claim(connection, claim)
         self.options, self.limits = self._job.options, limits
         self._documents = _documents_of(self._job.id)
         self._records: list[chunks.Record] = []
@@ -66,13 +65,17 @@ class StoredWorkspace:
     def put_applied(self, rows: Rows, applied: Applied) -> None:
         self._write_ahead(chunks.of_applied(rows, applied, self._positions()))
 
-    def commit(self) -> list[ledger.StepId]:
-        """Finish the step, and return the steps that it sets free."""
+    def put_file(self, file: BinaryIO) -> None:
+        """The result of a step on demand."""
+        self._records.append(files.write_ahead(self._database, self._claim, file))
+
+    def commit(self, seconds: float) -> int:
+        """Finish the step, which took so long, and return the number of steps that it sets free."""
         with self._database.write() as connection:
             self._write(connection)
             if self._job_fields:
                 connection.execute(tables.jobs.update().where(tables.jobs.c.id == self._job.id), self._job_fields)
-            return ledger.finish(connection, self._claim)
+            return ledger.finish(connection, self._claim, seconds)
 
     def _positions(self) -> chunks.Positions:
         return {column.name: i for i, column in enumerate(self.get(slots.PROFILE).columns) if column.usable}
@@ -83,9 +86,9 @@ class StoredWorkspace:
             if len(self._records) >= RECORDS_PER_WRITE:
                 with self._database.write() as connection:
                     self._write(connection)
+                    ledger.hold(connection, self._claim)
 
     def _write(self, connection: sa.Connection) -> None:
-        ledger.hold(connection, self._claim)
         insert_records(connection, self._job.id, self._records)
         self._records = []
 
@@ -95,9 +98,8 @@ def insert_records(connection: sa.Connection, job_id: str, records: Iterable[chu
     by_table = defaultdict(list)
     for table, row in records:
         by_table[table].append({"job_id": job_id, **row})
-    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     for table, rows in by_table.items():
-        connection.execute(insert(table).on_conflict_do_nothing(), rows)
+        connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
 
 
 def load_document(connection: sa.Connection, job_id: str, slot: Slot[D], part: int = 0) -> D:

@@ -3,82 +3,86 @@
 import contextlib
 import multiprocessing
 import os
-import queue
 import signal
+import socket
 import threading
-from collections.abc import Sequence
-from multiprocessing.connection import Connection, wait
+from functools import partial
+from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
 from briareus_store import ledger
 from briareus_store.database import Database
+from briareus_store.errors import Unavailable
 from briareus_store.settings import Settings
-from briareus_worker.dispatcher import Dispatcher
+from briareus_worker import logs
+from briareus_worker.dispatcher import Dispatcher, take_back
+from briareus_worker.periodic import Periodic
+
+SUPERVISE_SECONDS = 0.25
 
 
 class EmbeddedWorkers(Dispatcher):
-    """A thread for each process feeds it steps from one queue, and replaces it if it dies."""
+    """Idle processes wait on one socket, where each byte wakes one. Unlike a queue, it has no lock to die holding."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(database)
         self._settings = settings
-        self._waiting: queue.SimpleQueue[ledger.StepId | None] = queue.SimpleQueue()
-        self._processes: dict[int, BaseProcess] = {}
-        self._feeders = [threading.Thread(target=self._feed, args=(i,), daemon=True) for i in range(settings.workers)]
+        self._bell, self._ear = socket.socketpair()
+        self._bell.setblocking(False)
+        self._processes: dict[str, BaseProcess] = {}
+        self._supervisor = Periodic("Supervising", self._replace_dead, SUPERVISE_SECONDS)
 
-    def send(self, steps: Sequence[ledger.StepId]) -> None:
-        for step in steps:
-            self._waiting.put(step)
+    def wake(self, workers: int) -> None:
+        _ring(self._bell, self._settings, workers)
 
     def start(self) -> None:
         # The last run's workers ended with it, so there is no need to wait for their leases.
-        with self.database.write() as connection:
-            self.send(ledger.sweep(connection, everything=True))
-        for feeder in self._feeders:
-            feeder.start()
+        with contextlib.suppress(Unavailable):
+            with self.database.read() as connection:
+                left = ledger.claims(connection)
+            take_back(self.database, left)
+        self._supervisor.start()
         super().start()
 
     def stop(self) -> None:
         super().stop()
-        for _ in self._feeders:
-            self._waiting.put(None)
-        for number, feeder in enumerate(self._feeders):
-            while feeder.is_alive():
-                if process := self._processes.get(number):
-                    process.kill()
-                feeder.join(0.1)
-
-    def _feed(self, number: int) -> None:
-        context = multiprocessing.get_context("spawn")
-        while not self.stopping.is_set():
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_work, args=(self._settings, theirs), daemon=True)
-            process.start()
-            self._processes[number] = process
-            theirs.close()
-            step = None
-            with ours, contextlib.suppress(EOFError, OSError):
-                while (step := self._waiting.get()) and not self.stopping.is_set():
-                    ours.send(step)
-                    self.send(ours.recv())
+        self._supervisor.stop()
+        for process in self._processes.values():
             process.kill()
             process.join()
-            if step and not self.stopping.is_set():
-                with self.database.write() as connection:
-                    again = ledger.release(connection, step)
-                self.send([step] if again else [])
+        with contextlib.suppress(Unavailable), self.database.write() as connection:
+            for name in self._processes:
+                ledger.hand_back(connection, name)
+        self._bell.close()
+        self._ear.close()
+
+    def _replace_dead(self) -> None:
+        for name in (f"embedded/{number}" for number in range(self._settings.workers)):
+            if name not in self._processes or not self._processes[name].is_alive():
+                arguments = self._settings, name, self._bell, self._ear
+                process = multiprocessing.get_context("spawn").Process(target=_work, args=arguments, daemon=True)
+                process.start()
+                self._processes[name] = process
 
 
-def _work(settings: Settings, pipe: Connection) -> None:
+def _ring(bell: socket.socket, settings: Settings, workers: int) -> None:
+    # The socket fills only while every worker is busy, and a busy worker looks for more by itself.
+    with contextlib.suppress(BlockingIOError):
+        bell.send(bytes(min(workers, settings.workers)))
+
+
+def _work(settings: Settings, name: str, bell: socket.socket, ear: socket.socket) -> None:
     # Ctrl-C reaches the whole process group; the service decides when its workers stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    logs.configure(settings.log_level)
     from briareus_worker.runner import Runner
 
-    runner = Runner(settings)
-    with contextlib.suppress(EOFError):
-        while True:
-            pipe.send(runner.run(pipe.recv()))
+    runner = Runner(Database(settings), settings, name, partial(_ring, bell, settings))
+    runner.start()
+    runner.work()
+    while ear.recv(1):
+        runner.work()
 
 
 def _exit_with_parent() -> None:

@@ -1,24 +1,29 @@
-"""Run one step under a lease."""
+"""A worker process's work: claim a step, run it, commit it, and go on until none is waiting."""
 
+import contextlib
 import logging
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable
 
 import numpy as np
-from sqlalchemy.exc import OperationalError
 from threadpoolctl import threadpool_limits
 
-from briareus import kernels
+from briareus.analysis import analyze
 from briareus.errors import BriareusError
+from briareus.pipeline.plan import FIRST_STAGE
 from briareus.pipeline.steps import STEPS
 from briareus_store import ledger
 from briareus_store.database import Database
+from briareus_store.errors import Unavailable
 from briareus_store.settings import Settings
 from briareus_store.workspace import StoredWorkspace
+from briareus_worker import logs
+from briareus_worker.dispatcher import take_back
+from briareus_worker.heartbeat import Heartbeat
 
-HEARTBEAT_SECONDS = 1
+RETRY_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -26,73 +31,97 @@ log = logging.getLogger(__name__)
 class Runner:
     """One for each worker process, made after any fork: polars and numba hang in a child of their user."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._database = settings, Database(settings)
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        name: str,
+        wake: Callable[[int], None],
+        stopping: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """A process that replaces a dead one gets its `name`."""
+        self._database, self._settings, self._name = database, settings, name
+        self._wake, self._stopping = wake, stopping
+
+    def start(self) -> None:
         # Steps are the unit of parallelism; BLAS threads in two busy processes are twenty times slower.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
         threadpool_limits(1, "blas")
+        # A step of the process that this one replaces need not wait for its lease to end.
+        with contextlib.suppress(Unavailable):
+            with self._database.read() as connection:
+                left = ledger.claims(connection, self._name)
+            take_back(self._database, left)
         threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
 
-    def run(self, step: ledger.StepId) -> list[ledger.StepId]:
-        """Run the step, unless another worker has; return the steps to send next."""
-        try:
-            with self._database.write() as connection:
-                claim = ledger.claim(connection, step, self._settings.lease_seconds)
-            return self._attempt(claim) if claim else []
-        except ledger.ClaimLost:
-            return []
-        except OperationalError:
-            log.warning("The database is unavailable; %s will be run again when its lease ends", step)
-            return []
+    def work(self) -> None:
+        while not self._stopping():
+            try:
+                with self._database.write() as connection:
+                    claim = ledger.claim_next(connection, self._name, self._settings.lease_seconds)
+                if claim is None:
+                    return
+                with logs.about(**vars(claim)), contextlib.suppress(ledger.ClaimLost):
+                    self._attempt(claim)
+            except Unavailable as error:
+                log.warning("Work is paused. %s", error, extra=logs.outage(error))
+                self._hand_back()
 
-    def _attempt(self, claim: ledger.Claim) -> list[ledger.StepId]:
+    def _attempt(self, claim: ledger.Claim) -> None:
         try:
-            with self._heartbeat(claim) as computed:
-                workspace = StoredWorkspace(self._database, claim, self._settings.limits)
-                STEPS[claim.step.stage](workspace, claim.step.part)
-                computed.set()
-                return workspace.commit()
-        except (ledger.ClaimLost, OperationalError):
+            added = self._run(claim)
+        except (ledger.ClaimLost, Unavailable, SystemExit, KeyboardInterrupt):
             raise
-        except Exception as error:
+        except BaseException as error:  # A panic in polars is no Exception.
+            code, detail = _explain(error, claim.stage)
+            # If the job was cancelled or deleted meanwhile, that explains the error, and this raises ClaimLost.
             with self._database.write() as connection:
-                # If the job was cancelled or deleted meanwhile, that explains the error.
-                ledger.hold(connection, claim)
-                if isinstance(error, BriareusError):
-                    ledger.fail(connection, claim.step.job_id, error.code, str(error))
-                else:
-                    log.exception("%s failed", claim.step)
-                    detail = f"The {claim.step.stage} stage met a fault in Briareus; the worker's log has the details."
-                    ledger.fail(connection, claim.step.job_id, "internal_error", detail)
-            return []
+                ledger.fail(connection, claim, code, detail)
+            expected = isinstance(error, BriareusError)
+            level = logging.INFO if expected else logging.ERROR
+            log.log(level, "A step failed", exc_info=not expected, extra=logs.fields(code=code))
+        else:
+            # This process takes one of the new steps itself.
+            if added > 1:
+                self._wake(added - 1)
 
-    @contextmanager
-    def _heartbeat(self, claim: ledger.Claim) -> Iterator[threading.Event]:
-        """Renew the lease while the step runs. The event is to be set when only its commit remains."""
-        computed, over = threading.Event(), threading.Event()
+    def _run(self, claim: ledger.Claim) -> int:
+        start = time.monotonic()
+        with Heartbeat(self._database, self._settings, claim, self._stopping) as heartbeat:
+            if claim.stage == FIRST_STAGE:
+                with self._database.write() as connection:
+                    ledger.show(connection, claim, claim.stage)
+            workspace = StoredWorkspace(self._database, claim, self._settings.limits)
+            assert claim.stage != ledger.WORKBOOK
+            STEPS[claim.stage](workspace, claim.part)
+            heartbeat.computed()
+            added = workspace.commit(time.monotonic() - start)
+        log.debug("A step is done", extra=logs.fields(seconds=round(time.monotonic() - start, 4)))
+        return added
 
-        def beat() -> None:
-            while not over.wait(HEARTBEAT_SECONDS):
-                try:
-                    with self._database.write() as connection:
-                        ledger.renew(connection, claim, self._settings.lease_seconds, kernels.is_compiling())
-                except ledger.ClaimLost:
-                    if not computed.is_set():
-                        # Nothing else stops a kernel. The pool replaces this process.
-                        os._exit(1)
-                except OperationalError:
-                    log.warning("The database is unavailable; the lease on %s was not renewed", claim.step)
+    def _hand_back(self) -> None:
+        """An outage is no fault of the step's, so it goes back to the queue as soon as the database answers."""
+        while not self._stopping():
+            time.sleep(RETRY_SECONDS)
+            with contextlib.suppress(Unavailable):
+                with self._database.write() as connection:
+                    ledger.hand_back(connection, self._name)
+                return
 
-        threading.Thread(target=beat, name="heartbeat", daemon=True).start()
-        try:
-            yield computed
-        finally:
-            computed.set()
-            over.set()
+
+def _explain(error: BaseException, stage: ledger.Task) -> tuple[str, str]:
+    if isinstance(error, BriareusError):
+        return error.code, str(error)
+    if isinstance(error, MemoryError):
+        return "out_of_memory", f"The {stage} stage ran out of memory. Give the workers more, or send a smaller table."
+    return "internal_error", f"The {stage} stage met a fault in Briareus; the worker's log has the details."
 
 
 def _warm_up() -> None:
-    """Load or compile the kernels before the first job needs them."""
-    from briareus.analysis import analyze
-
+    """Load or compile the kernels before the first job needs them. A job that comes sooner shares the work."""
     x, noise = np.random.default_rng(0).lognormal(size=(2, 200))
-    analyze({"x": x, "y": x * noise**0.1, "label": np.where(x > 1, "a", "b")}, threads=1)
+    try:
+        analyze({"x": x, "y": x * noise**0.1, "label": np.where(x > 1, "a", "b")}, threads=1)
+    except Exception:
+        log.exception("Warming up failed")
+    log.info("A worker is ready")

@@ -12,6 +12,7 @@ MOMENT = sa.DateTime(timezone=True)
 # Compressing floats saves little and takes most of the time of a write.
 UNCOMPRESSED = {
     "upload_chunks": ["content"],
+    "file_chunks": ["content"],
     "documents": ["content"],
     "row_chunks": ["lines"],
     "cell_chunks": ["cells"],
@@ -75,16 +76,39 @@ def upgrade() -> None:
 
 def _create_tables() -> None:
     op.create_table(
+        "api_keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("revoked_at", MOMENT, nullable=True),
+        sa.PrimaryKeyConstraint("id", name="api_keys_pkey"),
+        sa.UniqueConstraint("digest", name="api_keys_digest_key"),
+    )
+    op.create_table(
         "datasets",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=True),
         sa.Column("filename", sa.Text(), nullable=False),
         sa.Column("bytes", sa.BigInteger(), nullable=False),
         sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("purge_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id", name="datasets_pkey"),
+    )
+    op.create_index("datasets_owner_id_idx", "datasets", ["owner", "id"], unique=False)
+    op.create_index("datasets_purge_at_idx", "datasets", ["purge_at"], unique=False)
+    op.create_table(
+        "tallies",
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("bucket", sa.Integer(), nullable=False),
+        sa.Column("times", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
     )
     op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=True),
         sa.Column("dataset_id", sa.Text(), nullable=True),
         sa.Column("filename", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
@@ -98,10 +122,18 @@ def _create_tables() -> None:
         sa.Column("created_at", MOMENT, nullable=False),
         sa.Column("started_at", MOMENT, nullable=True),
         sa.Column("finished_at", MOMENT, nullable=True),
+        sa.Column("worker_seconds", sa.Double(), nullable=False),
+        sa.Column("turn", sa.Double(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("fingerprint", sa.Text(), nullable=True),
+        sa.Column("purge_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name="jobs_dataset_id_fkey", ondelete="SET NULL"),
         sa.PrimaryKeyConstraint("id", name="jobs_pkey"),
     )
     op.create_index("jobs_dataset_id_idx", "jobs", ["dataset_id"], unique=False)
+    op.create_index("jobs_idempotency_key_idx", "jobs", ["idempotency_key"], unique=False)
+    op.create_index("jobs_owner_id_idx", "jobs", ["owner", "id"], unique=False)
+    op.create_index("jobs_purge_at_idx", "jobs", ["purge_at"], unique=False)
     op.create_table(
         "upload_chunks",
         sa.Column("dataset_id", sa.Text(), nullable=False),
@@ -112,6 +144,16 @@ def _create_tables() -> None:
         ),
         sa.PrimaryKeyConstraint("dataset_id", "chunk", name="upload_chunks_pkey"),
     )
+    op.create_table(
+        "aliases",
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("updated_at", MOMENT, nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="aliases_job_id_fkey"),
+        sa.PrimaryKeyConstraint("owner", "name", name="aliases_pkey"),
+    )
+    op.create_index("aliases_job_id_idx", "aliases", ["job_id"], unique=False)
     op.create_table(
         "cell_chunks",
         sa.Column("job_id", sa.Text(), nullable=False),
@@ -151,6 +193,24 @@ def _create_tables() -> None:
         sa.Column("largest", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="error_chunks_job_id_fkey", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job_id", "chunk", "position", name="error_chunks_pkey"),
+    )
+    op.create_table(
+        "file_chunks",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("chunk", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="file_chunks_job_id_fkey", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "name", "chunk", name="file_chunks_pkey"),
+    )
+    op.create_table(
+        "files",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("bytes", sa.BigInteger(), nullable=True),
+        sa.Column("error", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="files_job_id_fkey", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "name", name="files_pkey"),
     )
     op.create_table(
         "models",
@@ -202,8 +262,9 @@ def _create_tables() -> None:
         sa.Column("stage", sa.Text(), nullable=False),
         sa.Column("part", sa.Integer(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
-        sa.Column("running", sa.Boolean(), nullable=False),
-        sa.Column("due", sa.Double(), nullable=False),
+        sa.Column("losses", sa.Integer(), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("lease_ends", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="steps_job_id_fkey", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job_id", "stage", "part", name="steps_pkey"),
     )

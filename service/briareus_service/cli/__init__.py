@@ -5,7 +5,7 @@ import sys
 import typer
 
 from briareus.errors import BriareusError
-from briareus_service.cli import analyze, operate
+from briareus_service.cli import analyze, keys, operate
 
 app = typer.Typer(
     help="Learn the rules of a table, and find the cells that break them.",
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 app.add_typer(analyze.commands)
 app.add_typer(operate.commands)
+app.add_typer(keys.commands)
 
 
 def main() -> None:

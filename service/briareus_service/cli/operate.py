@@ -8,6 +8,7 @@ import typer
 from briareus.errors import InvalidOptions
 
 if TYPE_CHECKING:
+    from briareus_store.database import Database
     from briareus_store.settings import Settings
 
 commands = typer.Typer()
@@ -31,23 +32,38 @@ def load_settings(**given: Any) -> "Settings":
         raise InvalidOptions(describe_faults(error.errors(), ("settings",))) from None
 
 
+def open_database(data_dir: Path | None) -> "Database":
+    """As `serve` would find it: an embedded one is created or migrated if need be."""
+    import briareus_migrations
+    from briareus_store.database import Database
+
+    settings = load_settings(data_dir=data_dir)
+    database = Database(settings)
+    if settings.embedded:
+        briareus_migrations.upgrade(database)
+    return database
+
+
 @commands.command()
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
+    host: Annotated[
+        str | None,
+        typer.Option(help="The address to listen on; beyond loopback needs a key.", show_default="127.0.0.1"),
+    ] = None,
+    port: Annotated[int | None, typer.Option(show_default="8000")] = None,
     data_dir: DataDir = None,
     workers: Workers = None,
 ) -> None:
     """Serve the API: alone on SQLite, or on PostgreSQL and Celery if their URLs are set."""
-    import uvicorn
+    from briareus_service import serving
 
-    from briareus_service.app import create_app
-
-    app = create_app(load_settings(data_dir=data_dir, workers=workers))
-    address = f"http://{host}:{port}"
+    settings = load_settings(host=host, port=port, data_dir=data_dir, workers=workers)
+    serving.require_key_beyond_loopback(settings, open_database(data_dir))
+    name = f"[{settings.host}]" if ":" in settings.host else settings.host
+    address = f"http://{name}:{settings.port}"
     typer.echo(f"Briareus is starting at {address}, with its API docs at {address}/docs. Try:")
     typer.echo(f"  curl -F file=@examples/orders.csv '{address}/v1/jobs?wait=60'")
-    uvicorn.run(app, host=host, port=port, log_level="warning", timeout_graceful_shutdown=5)
+    serving.serve(settings)
 
 
 @commands.command()
@@ -69,3 +85,12 @@ def migrate(data_dir: DataDir = None) -> None:
 
     briareus_migrations.upgrade(Database(load_settings(data_dir=data_dir)))
     typer.echo("The database is up to date.")
+
+
+@commands.command()
+def backup(folder: Annotated[Path, typer.Argument(help="A folder to create.")], data_dir: DataDir = None) -> None:
+    """Copy the embedded database, even while it is in use. To restore it, serve from the copy."""
+    from briareus_store.backup import back_up
+
+    back_up(load_settings(data_dir=data_dir), folder)
+    typer.echo(f"The backup is whole. To restore it: briareus serve --data-dir {folder}")

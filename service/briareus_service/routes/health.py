@@ -6,19 +6,14 @@ from fastapi import APIRouter
 
 import briareus_migrations
 from briareus.documents import Document
-from briareus.errors import BriareusError
 from briareus_service.dependencies import Back
 from briareus_service.problems import documented
 
-router = APIRouter(tags=["health"])
+router = APIRouter(tags=["operation"])
 
 
 class Health(Document):
     status: Literal["ok"] = "ok"
-
-
-class NotMigrated(BriareusError):
-    code = "unavailable"
 
 
 @router.get("/healthz")
@@ -28,9 +23,7 @@ async def get_health() -> Health:
 
 
 @router.get("/readyz", responses=documented(503))
-def get_readiness(back: Back) -> Health:
-    """The service can take jobs."""
-    with back.database.read() as connection:
-        if not briareus_migrations.is_current(connection):
-            raise NotMigrated("The database's schema is not this version's; run `briareus migrate`.")
+async def get_readiness(back: Back) -> Health:
+    """The service can take jobs: its database answers, and has this version's schema."""
+    await back.read(briareus_migrations.require_current)
     return Health()

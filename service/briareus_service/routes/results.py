@@ -9,7 +9,7 @@ from briareus.models.report import ModelReport
 from briareus.results import ScalingReport
 from briareus.selection.result import Selection
 from briareus.table.columns import Column
-from briareus_service.dependencies import DEFAULT_LIMIT, Back, ColumnName, Cursor, Limit, SucceededJob
+from briareus_service.dependencies import DEFAULT_LIMIT, Back, ColumnName, Cursor, Limit, Owner, SucceededJob
 from briareus_service.problems import documented
 from briareus_store import jobs, results, tables
 from briareus_store.paging import Page
@@ -65,9 +65,12 @@ def list_models(
 
 @router.get("/comparison")
 def compare_jobs(
-    back: Back, job: SucceededJob, baseline: Annotated[str, Query(description="The job to compare with.")]
+    back: Back,
+    owner: Owner,
+    job: SucceededJob,
+    baseline: Annotated[str, Query(description="The job to compare with, by id or alias.")],
 ) -> Comparison:
     """This job's models against another's, column by column: scaled against unscaled, for example."""
     with back.database.read() as connection:
-        ids = job.id, jobs.with_results(connection, baseline).id
+        ids = job.id, jobs.require_results(jobs.get(connection, owner, baseline)).id
         return compare(*(results.every(connection, tables.models, ModelReport, job_id) for job_id in ids))

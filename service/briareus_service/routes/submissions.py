@@ -1,0 +1,82 @@
+"""Submitting jobs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, Form, Header, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from briareus.errors import InvalidOptions, suggestion
+from briareus.options import Options
+from briareus_service.dependencies import Back, Owner
+from briareus_service.problems import JobProblem, documented
+from briareus_service.routes.datasets import TableFile
+from briareus_service.waiting import WaitSeconds, Watch
+from briareus_store.jobs import Job
+from briareus_store.submissions import Submission
+
+PROBLEMS = documented(400, 404, 409, 413, 429, 500)
+router = APIRouter(tags=["jobs"], responses=PROBLEMS)
+uploads = APIRouter(tags=["jobs"], responses=PROBLEMS)
+
+EXAMPLE = '{"columns": {"total": {"role": "output"}}}'
+OptionsField = Annotated[str, Form(description="The options, as JSON.", examples=[EXAMPLE])]
+OptionsBody = Annotated[Options | None, Body(examples=[{"selection": {"max_inputs": 3}}])]
+IdempotencyKey = Header(
+    pattern="^[ -~]{1,255}$", description="Sending the same request again with the same key returns the same job."
+)
+QUERY_PARAMETERS, FORM_FIELDS = ("wait", "gate"), ("file", "options")
+
+
+@dataclass
+class Submit:
+    """What the two ways of submitting share."""
+
+    back: Back
+    watcher: Watch
+    owner: Owner
+    request: Request
+    response: Response
+    wait: Annotated[float, WaitSeconds] = 0
+    idempotency_key: Annotated[str | None, IdempotencyKey] = None
+
+    async def __call__(self, options: Options, accept: Callable[[Submission], Job]) -> Job:
+        await self._refuse_strays()
+        back = self.back
+        submission = Submission(
+            back.database, self.owner, options, self.idempotency_key, back.settings.max_unfinished_jobs
+        )
+        job = await run_in_threadpool(accept, submission)
+        back.dispatcher.steps_added()
+        # So that the request's line in the log names the job.
+        self.request.state.caller = replace(self.request.state.caller, job=job)
+        self.response.headers["Location"] = f"/v1/jobs/{job.id}"
+        job = await self.watcher.ended(self.owner, job, self.wait)
+        if job.error:
+            raise JobProblem(job, job.error.code, job.error.detail)
+        if job.status == "cancelled":
+            raise JobProblem(job, "job_cancelled", "The job was cancelled before it finished.")
+        return job
+
+    async def _refuse_strays(self) -> None:
+        """A misspelt or misplaced `gate` must not pass for none."""
+        for given, known, kind in (
+            (self.request.query_params, QUERY_PARAMETERS, "query parameter"),
+            (await self.request.form(), FORM_FIELDS, "form field"),
+        ):
+            for name in given.keys() - set(known):
+                advice = " Put it in the address, after `?`." if name in QUERY_PARAMETERS else suggestion(name, known)
+                raise InvalidOptions(f"There is no {kind} {name!r}.{advice}")
+
+
+@uploads.post("/jobs", status_code=202)
+async def submit_job(submit: Annotated[Submit, Depends()], file: TableFile, options: OptionsField = "{}") -> Job:
+    """Upload a table and analyse it. If the job is waited for and fails, the answer is its problem."""
+    return await submit(Options.parse(options), lambda job: job.of_upload(file.filename or "", file.file))
+
+
+@router.post("/datasets/{dataset_id}/jobs", status_code=202)
+async def start_job(submit: Annotated[Submit, Depends()], dataset_id: str, options: OptionsBody = None) -> Job:
+    """Analyse a table that is already uploaded."""
+    return await submit(options or Options(), lambda job: job.of_dataset(dataset_id))
