@@ -47,7 +47,7 @@ def by_box_counting(boxes: Boxes) -> Dimension:
 
 def by_tug_of_war(boxes: Boxes, seed: int) -> Dimension:
     """Figure C.2: the same counts from a fixed number of counters, whatever the number of rows."""
-    hashes = np.random.default_rng(seed).integers(1, _PRIME, (COUNTERS * GROUPS, 4))
+    hashes = np.random.default_rng(seed).integers(1, _PRIME, (4, COUNTERS * GROUPS), np.uint32)
     n_rows = boxes.shape[1]
     squares = _tug(boxes, hashes).reshape(LEVELS + 1, GROUPS, COUNTERS) ** 2
     # The counters estimate Σc², of which the rows paired with themselves are n and drown smaller counts.
@@ -87,19 +87,23 @@ def count_pairs(boxes: Boxes) -> Floats:
 
 
 @kernel
-def _tug(boxes: Boxes, hashes: NDArray[np.int64]) -> Floats:
-    """Each row pulls each counter up or down, by a four-wise independent hash of its box."""
-    counters = np.zeros((LEVELS + 1, len(hashes)))
+def _tug(boxes: Boxes, hashes: NDArray[np.uint32]) -> Floats:
+    """Each row pulls each counter up or down, by a four-wise independent hash of its box: a random cubic."""
+    n_rows, prime, bits = boxes.shape[1], np.uint64(_PRIME), np.uint64(31)
+    odd = np.zeros((LEVELS + 1, hashes.shape[1]), np.uint64)
     for level in range(LEVELS + 1):
-        for row in range(boxes.shape[1]):
-            x = 0
+        for row in range(n_rows):
+            key = 0
             for column in range(len(boxes)):
-                x = (x * hashes[0, 0] + (boxes[column, row] >> (LEVELS - level)) + 1) % _PRIME
-            square = x * x % _PRIME
-            cube = square * x % _PRIME
-            for c in range(len(hashes)):
-                value = (hashes[c, 0] * cube + hashes[c, 1] * square) % _PRIME + hashes[c, 2] * x + hashes[c, 3]
-                counters[level, c] += 1 - 2 * (value % _PRIME & 1)
+                key = (key * hashes[0, 0] + (boxes[column, row] >> (LEVELS - level)) + 1) % _PRIME
+            x, square, cube = np.uint32(key), np.uint32(key**2 % _PRIME), np.uint32(key**2 % _PRIME * key % _PRIME)
+            for c in range(hashes.shape[1]):
+                # numba widens these to 64 bits. Folding the high bits down twice takes a remainder by 2³¹ − 1
+                # with no division, so the loop runs on vector instructions.
+                value = hashes[0, c] * cube + hashes[1, c] * square + hashes[2, c] * x + hashes[3, c]
+                value = (value & prime) + (value >> bits)
+                odd[level, c] += ((value & prime) + (value >> bits)) & np.uint64(1)
+    counters: Floats = n_rows - 2.0 * odd
     return counters
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +29,12 @@ class Projections:
         found = self.estimator(np.array([self.boxes[version] for version in projection]))
         self.self_similar.append(found.self_similar)
         return found
+
+    @cached_property
+    def ceiling(self) -> float:
+        """The most that the rows can show: the first halving leaves each alone. Wide tables begin there."""
+        n_rows = len(next(iter(self.boxes.values())))
+        return float(np.log2(n_rows * (n_rows - 1))) - 1e-9
 
     def value(self, projection: Projection) -> float:
         return self.dimension(projection).value if projection else 0.0
@@ -70,7 +77,11 @@ def reduce_dimension(
     kept, steps = list(candidates), []
     dimension = projections.value((*pinned, *kept))
     while kept:
-        without = [projections.value((*pinned, *kept[:i], *kept[i + 1 :])) for i in range(len(kept))]
+        without = []
+        for i in range(len(kept)):
+            without.append(projections.value((*pinned, *kept[:i], *kept[i + 1 :])))
+            if without[-1] >= projections.ceiling:
+                break
         cheapest = int(np.argmax(without))
         if dimension - without[cheapest] > max_loss and len(pinned) + len(kept) <= most:
             break

@@ -5,16 +5,35 @@ Errors are estimated for held-out rows by generalised cross-validation.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import betaincinv
 
-from briareus.arrays import Floats
+from briareus.arrays import Bools, Floats
 from briareus.table.columns import Column
 from briareus.table.rows import Cells
 
 ROWS_PER_PIECE, MAX_PIECES = 100, 10
 # The variance of a rank: a column's error is 1 if it has no ties and nothing predicts it.
 RANK_VARIANCE = 1 / 12
+# An input helps an output if it removes this share of the error that the other inputs leave,
+MIN_HELP = 0.02
+# and if, in a table of unrelated columns, the chance that any would seem to help as much is below this.
+FALSE_ALARMS = 0.01
+# Quick models are not exact even where a rule is, so errors below this are not worth an input.
+NEGLIGIBLE_ERROR = 0.1
+# Keeps a copied input from making the normal equations singular.
+RIDGE = 1e-6
+
+
+class Fit(NamedTuple):
+    """Of one set of inputs; or of many, with a first axis for the sets."""
+
+    residual: Floats
+    """Each column's unexplained variance on the fitted rows."""
+    parameters: Floats
 
 
 class QuickModels:
@@ -38,28 +57,51 @@ class QuickModels:
         self._variance = (targets**2).sum(axis=1)
         self._with_targets = self._against(targets)
         self._with_bases: dict[int, Floats] = {}
+        self._fits: dict[frozenset[int], Fit] = {}
 
-    def errors(self, inputs: Sequence[int]) -> tuple[Floats, Floats]:
-        """Every column's error given `inputs`; and (columns, columns), the same with each column added."""
+    def fit(self, inputs: Sequence[int]) -> Fit:
+        key = frozenset(inputs)
+        if key not in self._fits:
+            residual = self._variance - (self._whitened(sorted(key))[1] ** 2).sum(axis=0)
+            self._fits[key] = Fit(residual, 1 + self._sizes[sorted(key)].sum())
+        return self._fits[key]
+
+    def fits_with_each(self, inputs: Sequence[int]) -> Fit:
+        """`fit` with each column in turn added to `inputs`."""
         n_columns, pieces, _ = self._bases.shape
+        whiten, explained = self._whitened(list(inputs))
         with_inputs = np.concatenate([np.empty((n_columns, pieces, 0)), *map(self._with_basis, inputs)], axis=2)
-        flat = with_inputs[list(inputs)].reshape(len(inputs) * pieces, len(inputs) * pieces)
-        # Whitened, the inputs' basis is orthonormal, and projecting it out is a subtraction.
-        whiten = np.linalg.inv(np.linalg.cholesky(flat + 1e-6 * np.eye(len(flat))))
-        explained = whiten @ self._with_targets[list(inputs)].reshape(len(flat), n_columns)
         overlap = with_inputs @ whiten.T
-        residual = self._variance - (explained**2).sum(axis=0)
+        # What is left of each column's basis, and of its products with the targets, beside the inputs.
+        remainder = (1 + RIDGE) * np.eye(pieces) - overlap @ overlap.transpose(0, 2, 1)
+        products = (overlap.reshape(n_columns * pieces, -1) @ explained).reshape(self._with_targets.shape)
+        products -= self._with_targets
+        products = np.linalg.inv(np.linalg.cholesky(remainder)) @ products
+        before = self.fit(inputs)
+        gains = np.einsum("ijk,ijk->ik", products, products)
+        return Fit(before.residual - gains, before.parameters + self._sizes[:, None])
 
-        products = self._with_targets - overlap @ explained
-        remainder = (1 + 1e-6) * np.eye(pieces) - overlap @ overlap.transpose(0, 2, 1)
-        gains = (products * (np.linalg.inv(remainder) @ products)).sum(axis=1)
-        size = 1 + self._sizes[list(inputs)].sum()
-        return self._held_out(residual, size), self._held_out(residual - gains, size + self._sizes[:, None])
-
-    def _held_out(self, residual: Floats, parameters: Floats) -> Floats:
-        error = np.maximum(residual, 0) / np.maximum(1 - parameters / self._n_rows, 0.05) ** 2
+    def errors(self, fit: Fit) -> Floats:
+        """To be expected on new rows."""
+        error = np.maximum(fit.residual, 0) / np.maximum(1 - fit.parameters / self._n_rows, 0.05) ** 2
         # A real model would fall back on a constant.
         return np.asarray(np.minimum(error, self._variance))
+
+    def helps(self, before: Fit, after: Fit) -> Bools:
+        """For each column, whether the input that `after` adds predicts it usefully, and beyond chance."""
+        added, spare = after.parameters - before.parameters, self._n_rows - after.parameters
+        # The F-test, as the share of the residual that chance may leave; NaN if there are too few rows.
+        by_chance = betaincinv(spare / 2, added / 2, FALSE_ALARMS / len(self._sizes) ** 2)
+        error = self.errors(before)
+        useful = error - self.errors(after) > MIN_HELP * np.maximum(error, NEGLIGIBLE_ERROR)
+        return np.asarray(useful & (after.residual < by_chance * before.residual))
+
+    def _whitened(self, inputs: list[int]) -> tuple[Floats, Floats]:
+        """The matrix that makes the inputs' joint basis orthonormal, and the targets in that basis."""
+        size = len(inputs) * self._bases.shape[1]
+        gram = np.array([self._with_basis(i)[inputs].reshape(size, -1).T for i in inputs]).reshape(size, size)
+        whiten = solve_triangular(np.linalg.cholesky(gram + RIDGE * np.eye(size)), np.eye(size), lower=True)
+        return whiten, whiten @ self._with_targets[inputs].reshape(size, len(self._sizes))
 
     def _with_basis(self, column: int) -> Floats:
         if column not in self._with_bases:

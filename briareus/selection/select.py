@@ -1,13 +1,13 @@
 """The select stage."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from briareus import words
 from briareus.documents import Notice
-from briareus.errors import InvalidOptions
+from briareus.errors import InvalidOptions, TooFewRows
 from briareus.scaling.search import ColumnScalings
 from briareus.selection.dimension import boxes_of, by_box_counting, by_tug_of_war
 from briareus.selection.fractal import Projection, Projections, hill_climb, reduce_dimension
@@ -23,6 +23,8 @@ ROWS = 2000
 THESIS_GAIN = 0.7
 # "A few columns", unless `max_inputs` says otherwise.
 MOST_INPUTS = 16
+# One leaf of the smallest size.
+MIN_VALUES = 10
 
 
 def select_inputs(
@@ -33,6 +35,8 @@ def select_inputs(
     seed: int,
 ) -> Selection:
     # Ties are broken by name, so that the order of the file's columns does not matter.
+    sparse = _too_sparse(columns, sample)
+    columns = [column for column in columns if column.name not in sparse]
     by_name = sorted(columns, key=lambda column: column.name)
     cells = {name: values[:ROWS] for name, values in sample.items()}
     pinned = [column.name for column in by_name if column.role == "input"]
@@ -47,11 +51,8 @@ def select_inputs(
         nominal = [column.name for column in by_name if column.nominal and column.role == "auto"]
         chosen.update(nominal[: most - len(chosen)])
     if options.method == "refined":
-        spends_budget = options.min_gain is None and options.max_inputs
-        price = 0.0 if spends_budget else _min_gain(options)
-        refiner = Refiner(by_name, QuickModels(by_name, cells), price, most)
-        places, more_steps = refiner.refine([i for i, column in enumerate(by_name) if column.name in chosen])
-        chosen, steps = {by_name[i].name for i in places}, steps + more_steps
+        chosen, more_steps = _refine(by_name, cells, chosen, options, most)
+        steps += more_steps
 
     inputs = [column.name for column in columns if column.name in chosen]
     versions = dict.fromkeys(inputs, 0) | {name: place for name, place in projection if name in chosen}
@@ -74,8 +75,38 @@ def select_inputs(
         projections=len(projections.self_similar),
         rejected_projections=projections.self_similar.count(False),
         versions=versions,
-        notices=_notices(inputs, outputs, [c.name for c in others if c.name not in outputs], options),
+        notices=list(_notices(inputs, outputs, [c.name for c in others if c.name not in outputs], sparse, options)),
     )
+
+
+def _too_sparse(columns: Sequence[Column], sample: Cells) -> list[str]:
+    names = []
+    for column in columns:
+        if (count := np.count_nonzero(~np.isnan(sample[column.name]))) >= MIN_VALUES:
+            continue
+        if column.role != "auto":
+            raise TooFewRows(
+                f"{column.name} is marked {column.role} but has {words.count(int(count), 'value')}, and a model "
+                f"needs {MIN_VALUES}. Fill it in, or leave its role to auto."
+            )
+        names.append(column.name)
+    if len(names) == len(columns):
+        raise TooFewRows(f"Too few rows are filled in: a model needs a column with at least {MIN_VALUES} values.")
+    return names
+
+
+def _refine(
+    columns: Sequence[Column], cells: Cells, start: set[str], options: SelectionOptions, most: int
+) -> tuple[set[str], list[Step]]:
+    models = QuickModels(columns, cells)
+    spends_budget = options.min_gain is None and options.max_inputs
+    refiner = Refiner(columns, models, 0.0 if spends_budget else _min_gain(options), most)
+    places, steps = refiner.refine([i for i, column in enumerate(columns) if column.name in start])
+    if not places and options.min_gain is None:
+        # Columns that are nearly all ties have too little error to pay for an input, however related they are.
+        places, more_steps = Refiner(columns, models, 0.0, 1).refine([])
+        steps += more_steps
+    return {columns[i].name for i in places}, steps
 
 
 def _min_gain(options: SelectionOptions) -> float:
@@ -121,17 +152,25 @@ def _search(
             return hill_climb(projections, pinned, candidates, _min_gain(options), room, states)
 
 
-def _notices(inputs: list[str], outputs: list[str], unused: list[str], options: SelectionOptions) -> list[Notice]:
-    notices = []
+def _notices(
+    inputs: list[str], outputs: list[str], unused: list[str], sparse: list[str], options: SelectionOptions
+) -> Iterator[Notice]:
     if not outputs:
-        message = "Every column became an input, so none is modelled. Mark one as an output to model it."
-        notices.append(Notice(code="no_outputs", message=message))
+        cause = "Labels are modelled only on request" if unused else "Every column became an input"
+        yield Notice(code="no_outputs", message=f"{cause}, so there are no models. Mark a column as an output.")
     elif not inputs and options.method == "manual":
-        notices.append(Notice(code="no_inputs", message="No column is marked input, so each model is a constant."))
+        yield Notice(code="no_inputs", message="No column is marked input, so each model is a constant.")
+    elif not inputs and (options.method != "refined" or options.min_gain is not None):
+        message = f"No column adds {_min_gain(options):g}, so each model is a constant. Lower selection.min_gain."
+        yield Notice(code="no_inputs", message=message)
     elif not inputs:
-        message = "No column predicts any other, so each model is a constant."
-        notices.append(Notice(code="nothing_predicts", message=message))
-    if unused:
+        yield Notice(code="nothing_predicts", message="No column predicts any other, so each model is a constant.")
+    elif options.method != "manual" and not options.max_inputs and len(inputs) == MOST_INPUTS:
+        message = f"The search stopped at {MOST_INPUTS} inputs. Raise selection.max_inputs to allow more."
+        yield Notice(code="input_limit", message=message)
+    if unused and outputs:
         message = f"No model uses {words.listing(unused)}. Mark a column as an input or output to include it."
-        notices.append(Notice(code="unused_columns", message=message))
-    return notices
+        yield Notice(code="unused_columns", message=message)
+    if sparse:
+        message = f"No model uses {words.listing(sparse)}: a column needs at least {MIN_VALUES} values."
+        yield Notice(code="too_few_values", message=message)
