@@ -10,8 +10,9 @@ from briareus.scaling.sketch import ends, even_shares
 
 # The fewest points in a window of a mixture.
 MIN_WINDOW = 12
-# A window is accepted while its CDF is never further than this from its points'.
-WINDOW_TOLERANCE = 0.03
+# A window is accepted while the largest gap between its CDF and its points', times the root of their number,
+# is under this: about the 10% point of Kolmogorov's statistic when the parameters are fitted.
+WINDOW_TOLERANCE = 0.8
 
 
 def fit(points: Floats) -> Floats | None:
@@ -63,7 +64,7 @@ def fit_mixture(points: Floats) -> Floats | None:
             if window[0] == window[-1]:
                 return None
             parameters = _fit_quantiles(window)
-            if np.abs(cdf(window, parameters) - even_shares(len(window))).max() < WINDOW_TOLERANCE:
+            if np.abs(cdf(window, parameters) - even_shares(len(window))).max() * len(window) ** 0.5 < WINDOW_TOLERANCE:
                 break
         components.append([len(window) / len(points), *parameters])
         start = stop
