@@ -1,6 +1,8 @@
 """Numbers and lists as people write them."""
 
+import json
 import math
+import re
 from collections.abc import Sequence
 
 
@@ -30,6 +32,18 @@ def simplest_between(low: float, high: float) -> float:
         if low <= candidate < high:
             return candidate
     return low
+
+
+def digits_to_restore(value: float) -> int:
+    """How many significant digits `number` needs for its text to read back as `value`."""
+    return next(digits for digits in (15, 16, 17) if float(number(value, digits)) == value)
+
+
+def quoted(text: str) -> str:
+    """A name or a label for a formula: in quotes, and on one line, unless it is a plain word."""
+    if re.fullmatch(r"[^\W\d]\w*", text) and text not in ("and", "or", "is", "missing"):
+        return text
+    return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def listing(items: Sequence[str], conjunction: str = "and", most: int = 6) -> str:

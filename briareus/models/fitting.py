@@ -10,6 +10,7 @@ from briareus.arrays import Floats, Ints
 from briareus.learners.catalogue import LEARNERS
 from briareus.learners.inputs import Axis, Inputs
 from briareus.learners.options import ModelOptions
+from briareus.models.choice import winner
 from briareus.models.measures import correction_bits, errors_of, model_bits
 from briareus.models.model import Formula, HeldOut, Model, Trial
 from briareus.quantile_error import Quantiles
@@ -23,8 +24,6 @@ FOLDS = 4
 # Folds are held out until this many rows have been; trials never see more than four times as many.
 HELD_OUT_ROWS = 1000
 TRIAL_ROWS = 8000
-# Trials come simplest first, and a later one must be this much better to win.
-WORTH_COMPLICATING = 0.02
 # The commonest labels of a nominal output get a predictor; rarer ones are never predicted.
 MAX_CLASSES = 50
 
@@ -50,7 +49,7 @@ class Modeller:
         rows, quantiles = np.flatnonzero(~np.isnan(actual)), Quantiles.of(actual)
         candidates = [(space, Axis.of(column, scaling, actual)) for space, scaling in self._pairings(name)]
         trials = [self._trial(space, axis, rows, quantiles) for space, axis in candidates]
-        best = _winner(trials)
+        best = winner(trials, actual[rows])
         trials[best] = trials[best].model_copy(update={"chosen": True})
         space, axis = candidates[best]
         baseline = errors_of(column, quantiles, actual[rows], np.full(len(rows), axis.fill))
@@ -122,15 +121,15 @@ class Modeller:
             mean_squared_error=None if column.nominal else np.mean((actual - predicted) ** 2),
         )
         labels = [axis.label for axis in space.axes]
-        return Trial(learner=self.options.learner, output=axis.label, inputs=labels, held_out=held_out, bits=bits)
+        return Trial(
+            learner=self.options.learner,
+            output=axis.label,
+            inputs=labels,
+            parameters=formulas[0].parameter_count,
+            held_out=held_out,
+            bits=bits,
+        )
 
 
 def _repeats(pairing: tuple[_Space, Scaling], earlier: Sequence[tuple[_Space, Scaling]]) -> bool:
     return any(space.axes == pairing[0].axes and scaling == pairing[1] for space, scaling in earlier)
-
-
-def _winner(trials: Sequence[Trial]) -> int:
-    if trials[0].bits is not None:
-        return int(np.argmin([trial.bits or 0 for trial in trials]))
-    errors = np.array([trial.held_out.mean_sq_quantile_error for trial in trials])
-    return int(np.argmax(errors <= errors.min() * (1 + WORTH_COMPLICATING) + 1e-9))

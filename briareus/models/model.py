@@ -1,7 +1,10 @@
 """One output's fitted model."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from briareus import words
 from briareus.arrays import Floats
 from briareus.documents import Document
 from briareus.learners.base import Wording
@@ -28,11 +31,25 @@ class Formula(Document):
 
     def describe(self, columns: dict[str, Column]) -> str:
         inputs = {axis.column: axis.label for axis in self.input_axes}
-        outputs = [f"share({self.output_axis.column} is {label})" for label in self.classes]
-        return "\n".join(
+        outputs = [f"share({self.output_axis.label} is {words.quoted(label)})" for label in self.classes]
+        rules = [
             predictor.describe(Wording(output, inputs, columns))
             for predictor, output in zip(self.predictors, outputs or [self.output_axis.label], strict=True)
-        )
+        ]
+        return "\n".join([*rules, *self._footnotes(columns)])
+
+    def _footnotes(self, columns: dict[str, Column]) -> Iterator[str]:
+        """What else a reader needs in order to apply the rules by hand."""
+        if any(columns[axis.column].type == "datetime" for axis in (self.output_axis, *self.input_axes)):
+            yield "In formulas, a date counts days since 1970-01-01."
+        fills = []
+        for axis in self.input_axes:
+            column = columns[axis.column]
+            if column.missing or column.unreadable:
+                fill = column.text(axis.fill)
+                fills.append(f"{words.quoted(column.name)} as {words.quoted(fill) if column.nominal else fill}")
+        if fills:
+            yield f"Missing cells count: {words.listing(fills, most=len(fills))}."
 
     @property
     def parameter_count(self) -> int:
@@ -55,6 +72,8 @@ class Trial(Document):
     learner: str
     output: str
     inputs: list[str]
+    parameters: int
+    """How many numbers it stored."""
     held_out: HeldOut
     bits: float | None
     """With `criterion: bits`, the size of the model and of the corrections for every sampled row."""

@@ -66,7 +66,10 @@ class Scaling(Document):
 
     def describe(self, name: str) -> str:
         """The scaling applied to a column, such as `gamma_cdf(price^(1/3))`."""
-        text = f"{name} + {words.number(self.shift, 6)}" if self.shift else name
+        text = words.quoted(name)
+        if self.shift:
+            # Enough digits that the smallest value, once shifted, is still right to three.
+            text += f" + {words.number(self.shift, 3 + max(0, round(np.log10(self.shift / self.floor))))}"
         if self.power == 0:
             text = f"log({text})"
         elif self.power != 1:

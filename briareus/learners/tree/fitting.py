@@ -13,21 +13,26 @@ from briareus.learners.options import ModelOptions
 from briareus.learners.tree.exact import SplitRule, exact_splitter
 from briareus.learners.tree.grower import LEAF, Nodes, Problem, Splitter, grow
 from briareus.learners.tree.leaves import fit_planes
+from briareus.learners.tree.limits import Limits, fit_limits
 from briareus.learners.tree.nodes import Leaf, Node, Split
-from briareus.learners.tree.pruning import BITS_PER_NUMBER, prune_for_accuracy, prune_on_rows
+from briareus.learners.tree.pruning import prune_for_accuracy, prune_on_rows
 from briareus.learners.tree.secret import secret_splitter
+from briareus.table.columns import Column
 
 # `secret` has no measure of gain to stop it early, and its pruned trees are never deeper than this.
 MAX_DEPTH = {"exact": 10, "secret": 6}
 MIN_LEAF = 10
+# The log-likelihood that a split must gain for each number in a leaf. It is well short of what the pruner asks,
+# for a weak split may lead to strong ones.
+MIN_GAIN = {"accuracy": 1.5, "balanced": 3.0}
 # A split costs the cube of the number of regressors, so leaves use the most useful ones only.
 MAX_REGRESSORS = 24
 # Held-out error is flat from 15 to 80.
 BORROWED_ROWS = 30.0
 # A term stays in a leaf if its t² reaches this; short rules ask for significance.
 MIN_T2 = {"accuracy": 1.0, "balanced": 4.0}
-# A leaf predicts this far beyond the targets it saw, as a share of their range.
-LEAF_MARGIN = 0.1
+# A limit is the best of many tried, so it must save more than a term.
+LIMIT_T2 = 4.0
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,8 @@ def fit_nodes(inputs: Inputs, y: Floats, options: ModelOptions, build: Ints | No
     layout = _Layout.of(inputs, y)
     problem = layout.problem if build is None else layout.on(build)
     width = problem.design.shape[1]
-    # Growth stops well short of what the pruner asks of a split, for a weak one may lead to strong ones.
-    min_gain = 1.5 * width + 2 if options.pruner == "accuracy" else BITS_PER_NUMBER / 8
-    splitter: Splitter = exact_splitter(SplitRule(float(min_gain))) if options.splitter == "exact" else secret_splitter
+    min_gain = MIN_GAIN[options.pruner] * width + 2
+    splitter: Splitter = exact_splitter(SplitRule(min_gain)) if options.splitter == "exact" else secret_splitter
     nodes, rows = grow(problem, splitter, MAX_DEPTH[options.splitter])
     planes = fit_planes(nodes.left, nodes.gram, width, BORROWED_ROWS, MIN_T2[options.pruner])
     if options.pruner == "accuracy" and prune is None:
@@ -79,11 +83,21 @@ def fit_nodes(inputs: Inputs, y: Floats, options: ModelOptions, build: Ints | No
     else:
         judged_on = problem if prune is None else layout.on(prune)
         left = prune_on_rows(nodes, planes, judged_on, options.pruner == "balanced")
+    limits = fit_limits(problem.design, rows, nodes, _leaves(left), planes.coefficients, LIMIT_T2)
     targets = y if build is None else y[build]
-    return _stored(layout, nodes._replace(left=left), planes.coefficients, targets[rows])
+    return _stored(layout, nodes._replace(left=left), planes.coefficients, limits, targets[rows])
 
 
-def _stored(layout: _Layout, nodes: Nodes, coefficients: Floats, y: Floats) -> list[Node]:
+def _leaves(left: Ints) -> Ints:
+    """Those that can be reached from the root."""
+    reached, children = [0], left.tolist()
+    for node in reached:
+        if children[node] != LEAF:
+            reached += children[node], children[node] + 1
+    return np.array([node for node in reached if children[node] == LEAF])
+
+
+def _stored(layout: _Layout, nodes: Nodes, coefficients: Floats, limits: Limits, y: Floats) -> list[Node]:
     """The reachable nodes, depth first, in the user's terms. `y` is arranged by node."""
     columns = layout.inputs.columns
     slopes = coefficients[:, 1:] * layout.spread[-1] / layout.spread[:-1]
@@ -95,15 +109,17 @@ def _stored(layout: _Layout, nodes: Nodes, coefficients: Floats, y: Floats) -> l
         size, left, feature = int(nodes.size[node]), int(nodes.left[node]), int(nodes.feature[node])
         if left == LEAF:
             seen = y[nodes.start[node] : nodes.start[node] + size]
-            low, high = seen.min(), seen.max()
+            low, high = seen.min() * (1 - limits.values[node]) + seen.max() * limits.values[node]
             terms = zip(layout.regressors, slopes[node].tolist(), strict=True)
             stored[number] = Leaf(
                 id=number,
                 rows=size,
                 intercept=intercepts[node],
                 coefficients={columns[i].name: slope for i, slope in terms if slope},
-                low=low - LEAF_MARGIN * (high - low),
-                high=high + LEAF_MARGIN * (high - low),
+                low=low,
+                high=high,
+                floored=bool(limits.binding[node, 0]),
+                capped=bool(limits.binding[node, 1]),
             )
             return number + 1
         column = columns[feature if feature < len(columns) else layout.gaps[feature - len(columns)]]
@@ -114,7 +130,7 @@ def _stored(layout: _Layout, nodes: Nodes, coefficients: Floats, y: Floats) -> l
             named = nodes.goes_left[node, : len(column.levels)] == yes_is_left
             levels = [column.levels[i] for i in np.flatnonzero(named)]
         elif feature < len(columns):
-            threshold = words.simplest_between(nodes.below[node], nodes.above[node])
+            threshold = _threshold(column, float(nodes.below[node]), float(nodes.above[node]))
         no = visit(left + (not yes_is_left), number + 1)
         stored[number] = Split(
             id=number, rows=size, column=column.name, threshold=threshold, levels=levels, yes=number + 1, no=no
@@ -122,3 +138,14 @@ def _stored(layout: _Layout, nodes: Nodes, coefficients: Floats, y: Floats) -> l
         return visit(left + yes_is_left, no)
 
     return [stored[number] for number in range(visit(0, 0))]
+
+
+def _threshold(column: Column, below: float, above: float) -> float:
+    """A cut in [below, above) that is easy to read, and that the column itself could hold if it is whole."""
+    middle = below / 2 + above / 2
+    if column.type == "datetime":
+        # The last midnight, hour, minute, second or millisecond before the middle.
+        cuts = (float(np.floor(middle * per_day) / per_day) for per_day in (1, 24, 1440, 86_400, 86_400_000))
+        return next((cut for cut in cuts if below <= cut < above), below)
+    cut = words.simplest_between(below, above)
+    return float(np.floor(cut)) if column.type == "integer" and np.floor(cut) >= below else cut

@@ -53,9 +53,7 @@ class Tree(Learner):
     def _lines(self, number: int, indent: str, wording: Wording) -> Iterator[str]:
         node = self.nodes[number]
         if isinstance(node, Leaf):
-            terms = [(coefficient, wording.inputs[name]) for name, coefficient in node.coefficients.items()]
-            formula = words.weighted_sum(node.intercept, terms)
-            yield f"{indent}{wording.output} = {formula}  [{words.count(node.rows, 'row')}]"
+            yield f"{indent}{wording.output} = {node.formula(wording.inputs)}  [{words.count(node.rows, 'row')}]"
             return
         yield f"{indent}if {node.question(wording.columns[node.column])}:"
         yield from self._lines(node.yes, indent + "  ", wording)

@@ -39,11 +39,12 @@ class Split(Document):
         return np.asarray(by_code[inputs.raw[place, rows].astype(int)])
 
     def question(self, column: Column) -> str:
+        name = words.quoted(self.column)
         if self.threshold is not None:
-            return f"{self.column} ≤ {column.text(self.threshold)}"
+            return f"{name} ≤ {column.text(self.threshold, words.digits_to_restore(self.threshold))}"
         if self.levels is None:
-            return f"{self.column} is missing"
-        return f"{self.column} is {words.listing(self.levels, 'or', most=len(self.levels))}"
+            return f"{name} is missing"
+        return f"{name} is {words.listing([words.quoted(level) for level in self.levels], 'or', len(self.levels))}"
 
 
 class Leaf(Document):
@@ -56,12 +57,25 @@ class Leaf(Document):
     coefficients: dict[str, float]
     low: float
     high: float
+    floored: bool = False
+    """Whether `low` is part of the rule. If not, it only guards against extrapolation."""
+    capped: bool = False
+    """The same for `high`."""
 
     def predict(self, inputs: Inputs, places: dict[str, int], rows: Ints) -> Floats:
         total = np.full(len(rows), self.intercept)
         for name, coefficient in self.coefficients.items():
             total += coefficient * inputs.scaled[places[name], rows]
         return np.asarray(np.clip(total, self.low, self.high))
+
+    def formula(self, labels: dict[str, str]) -> str:
+        # Where large terms nearly cancel, as with years or timestamps, four digits would say nothing.
+        cancelled = abs(self.intercept) / (self.high - self.low) if self.high > self.low else np.inf
+        digits = 4 + int(np.log10(np.clip(cancelled, 1, 1e11)))
+        terms = [(coefficient, labels[name]) for name, coefficient in self.coefficients.items()]
+        limits = ("at least", self.low, self.floored), ("at most", self.high, self.capped)
+        held = "".join(f", {side} {words.number(limit, digits)}" for side, limit, binds in limits if binds)
+        return words.weighted_sum(self.intercept, terms, digits) + held
 
 
 Node = TypeAliasType("Node", Annotated[Split | Leaf, Field(discriminator="kind")])
