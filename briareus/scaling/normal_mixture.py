@@ -35,6 +35,7 @@ def _best_mixture(z: Floats) -> Floats:
     n = len(z)
     best = np.ones((1, 3))
     best[0, 1] = 0.0
+    latest = best
     best_bic = -2 * _improve(z, best) + 2 * np.log(n)
     for k in range(2, min(MAX_COMPONENTS, n // 10) + 1):
         # Two starts, since EM finds only a local optimum: equal slices, and the last fit with its
@@ -46,17 +47,19 @@ def _best_mixture(z: Floats) -> Floats:
             sliced[j, 0], sliced[j, 1] = 1 / k, z[(first + last) // 2]
             sliced[j, 2] = max((z[last] - z[first]) / 3, NARROWEST)
             if j < k - 1:
-                halved[j, 0], halved[j, 1], halved[j, 2] = best[j, 0], best[j, 1], best[j, 2]
-                if best[j, 0] * best[j, 2] > best[broadest, 0] * best[broadest, 2]:
+                halved[j, 0], halved[j, 1], halved[j, 2] = latest[j, 0], latest[j, 1], latest[j, 2]
+                if latest[j, 0] * latest[j, 2] > latest[broadest, 0] * latest[broadest, 2]:
                     broadest = j
         for j, side in ((broadest, -0.7), (k - 1, 0.7)):
-            weight, mean, sd = best[broadest, 0], best[broadest, 1], best[broadest, 2]
+            weight, mean, sd = latest[broadest, 0], latest[broadest, 1], latest[broadest, 2]
             halved[j, 0], halved[j, 1], halved[j, 2] = weight / 2, mean + side * sd, sd * 0.7
         sliced_fit, halved_fit = _improve(z, sliced), _improve(z, halved)
         bic = -2 * max(sliced_fit, halved_fit) + (3 * k - 1) * np.log(n)
-        if bic >= best_bic:
+        latest = sliced if sliced_fit > halved_fit else halved
+        if bic < best_bic:
+            best, best_bic = latest, bic
+        elif k > 2:  # two may be no better than one where there are three humps
             break
-        best, best_bic = (sliced if sliced_fit > halved_fit else halved), bic
     return best
 
 

@@ -24,6 +24,8 @@ COARSE = 50
 # The share of a CDF that is given to plain rank, which keeps it rising where the distribution has no mass.
 RANK_SHARE = 0.02
 
+# A gap between neighbouring values that is this many times the range of the middle 98%.
+CHASM = 100
 # Values that differ by less than this share of their size are as straight after any power, and lose digits.
 NARROW = 1e-4
 
@@ -116,7 +118,10 @@ def _refined(fit: _Fit) -> _Fit:
 def _as_scaling(fit: _Fit, ordered: Floats) -> Scaling:
     """Tabulate the fitted CDF at the column's quantiles: one fast form for all families, and one SQL can hold."""
     power = fit.powered.box_cox
-    knots = np.unique(power.powered(ordered[np.rint(_KNOT_SHARES * (len(ordered) - 1)).astype(int)]))
+    places = np.rint(_KNOT_SHARES * (len(ordered) - 1)).astype(int)
+    # Without a knot at each brink, the values beside a wild one would share its slope, and tie.
+    chasms = np.flatnonzero(np.diff(ordered) > CHASM * (ordered[places[-4]] - ordered[places[3]]))
+    knots = np.unique(power.powered(ordered[np.concatenate([places, chasms, chasms + 1])]))
     fitted = np.maximum.accumulate(FAMILIES[fit.candidate.family].cdf(knots, fit.parameters))
     shares = (1 - RANK_SHARE) * fitted + RANK_SHARE * np.linspace(0, 1, len(knots))
     table = {"family": fit.candidate.family, "knots": knots.tolist(), "shares": shares.tolist()}

@@ -45,7 +45,7 @@ class Scaling(Document):
         start, slope = self.tangent
         with np.errstate(over="ignore"):
             curved = np.exp(t) if self.power == 0 else np.maximum(t, start) ** (1 / self.power)
-        x = np.where(t < start, self.floor + (t - start) / slope, curved) - self.shift
+            x = np.where(t < start, self.floor + (t - start) / slope, curved) - self.shift
         return np.clip(x, -LARGEST, LARGEST)
 
     def powered(self, x: Floats) -> Floats:
@@ -55,7 +55,8 @@ class Scaling(Document):
         shifted = x + self.shift
         above = np.maximum(shifted, self.floor)
         curved: Floats = np.log(above) if self.power == 0 else above**self.power
-        return curved + self.tangent[1] * (shifted - above)
+        with np.errstate(over="ignore"):
+            return curved + self.tangent[1] * (shifted - above)
 
     @property
     def tangent(self) -> tuple[float, float]:

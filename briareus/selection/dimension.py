@@ -17,7 +17,7 @@ MIN_PAIRS = 30
 # A projection whose log-log points correlate less than this has no one dimension.
 MIN_CORRELATION = 0.98
 # The tug-of-war's s1 and s2: a median of so many means of so many counters.
-COUNTERS, GROUPS = 48, 5
+COUNTERS, GROUPS = 128, 5
 _PRIME = 2**31 - 1
 
 # (columns, rows): each value's box among the 2^LEVELS finest.

@@ -7,7 +7,7 @@ import numpy as np
 
 from briareus import words
 from briareus.documents import Notice
-from briareus.errors import InvalidOptions, TooFewRows
+from briareus.errors import InvalidOptions
 from briareus.scaling.search import ColumnScalings
 from briareus.selection.dimension import boxes_of, by_box_counting, by_tug_of_war
 from briareus.selection.fractal import Projection, Projections, hill_climb, reduce_dimension
@@ -23,8 +23,6 @@ ROWS = 2000
 THESIS_GAIN = 0.7
 # "A few columns", unless `max_inputs` says otherwise.
 MOST_INPUTS = 16
-# One leaf of the smallest size.
-MIN_VALUES = 10
 
 
 def select_inputs(
@@ -35,8 +33,6 @@ def select_inputs(
     seed: int,
 ) -> Selection:
     # Ties are broken by name, so that the order of the file's columns does not matter.
-    sparse = _too_sparse(columns, sample)
-    columns = [column for column in columns if column.name not in sparse]
     by_name = sorted(columns, key=lambda column: column.name)
     cells = {name: values[:ROWS] for name, values in sample.items()}
     pinned = [column.name for column in by_name if column.role == "input"]
@@ -75,24 +71,8 @@ def select_inputs(
         projections=len(projections.self_similar),
         rejected_projections=projections.self_similar.count(False),
         versions=versions,
-        notices=list(_notices(inputs, outputs, [c.name for c in others if c.name not in outputs], sparse, options)),
+        notices=list(_notices(inputs, outputs, [c.name for c in others if c.name not in outputs], options)),
     )
-
-
-def _too_sparse(columns: Sequence[Column], sample: Cells) -> list[str]:
-    names = []
-    for column in columns:
-        if (count := np.count_nonzero(~np.isnan(sample[column.name]))) >= MIN_VALUES:
-            continue
-        if column.role != "auto":
-            raise TooFewRows(
-                f"{column.name} is marked {column.role} but has {words.count(int(count), 'value')}, and a model "
-                f"needs {MIN_VALUES}. Fill it in, or leave its role to auto."
-            )
-        names.append(column.name)
-    if len(names) == len(columns):
-        raise TooFewRows(f"Too few rows are filled in: a model needs a column with at least {MIN_VALUES} values.")
-    return names
 
 
 def _refine(
@@ -152,9 +132,7 @@ def _search(
             return hill_climb(projections, pinned, candidates, _min_gain(options), room, states)
 
 
-def _notices(
-    inputs: list[str], outputs: list[str], unused: list[str], sparse: list[str], options: SelectionOptions
-) -> Iterator[Notice]:
+def _notices(inputs: list[str], outputs: list[str], unused: list[str], options: SelectionOptions) -> Iterator[Notice]:
     if not outputs:
         cause = "Labels are modelled only on request" if unused else "Every column became an input"
         yield Notice(code="no_outputs", message=f"{cause}, so there are no models. Mark a column as an output.")
@@ -171,6 +149,3 @@ def _notices(
     if unused and outputs:
         message = f"No model uses {words.listing(unused)}. Mark a column as an input or output to include it."
         yield Notice(code="unused_columns", message=message)
-    if sparse:
-        message = f"No model uses {words.listing(sparse)}: a column needs at least {MIN_VALUES} values."
-        yield Notice(code="too_few_values", message=message)

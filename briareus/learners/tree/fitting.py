@@ -33,6 +33,12 @@ BORROWED_ROWS = 30.0
 MIN_T2 = {"accuracy": 1.0, "balanced": 4.0}
 # A limit is the best of many tried, so it must save more than a term.
 LIMIT_T2 = 4.0
+# An error of this many root mean squares is gross. At most one row in 36 can be.
+GROSS = 6
+# The share of the squared error that they must hold, in each round. The wildest mask the next wildest, so there
+# are several; later ones ask more, or any heavy tail would use them all.
+GROSS_SHARES = (0.5, 0.9, 0.9, 0.9)
+WILD_SHARE = 0.99
 
 
 @dataclass(frozen=True)
@@ -64,28 +70,55 @@ class _Layout:
         )
         return cls(inputs, regressors, gaps, centre, spread, problem)
 
-    def on(self, rows: Ints) -> Problem:
+    def on(self, rows: slice) -> Problem:
         problem = self.problem
-        return problem._replace(design=problem.design[rows], features=problem.features.take(rows, axis=1))
+        return problem._replace(design=problem.design[rows], features=np.ascontiguousarray(problem.features[:, rows]))
 
 
-def fit_nodes(inputs: Inputs, y: Floats, options: ModelOptions, build: Ints | None, prune: Ints | None) -> list[Node]:
-    """Grow on the rows `build` and prune on the rows `prune`; None means all rows."""
-    layout = _Layout.of(inputs, y)
-    problem = layout.problem if build is None else layout.on(build)
+def fit_nodes(inputs: Inputs, y: Floats, options: ModelOptions, n_prune: int = 0) -> list[Node]:
+    """The last `n_prune` rows only prune; with none, the tree is pruned on the rows that it grew on.
+
+    If a few gross errors hold most of the squared error, they have bent the tree, and it is grown again
+    without them.
+    """
+    for share in GROSS_SHARES:
+        nodes, gross = _fit_once(inputs, y, options, n_prune, share)
+        # The misses of a 0/1 target are its rare class, and no errors.
+        if not len(gross) or len(np.unique(y)) <= 2:
+            break
+        kept = np.delete(np.arange(len(y)), gross)
+        inputs, y = inputs.take(kept), y[kept]
+    return nodes
+
+
+def _fit_once(inputs: Inputs, y: Floats, options: ModelOptions, n_prune: int, share: float) -> tuple[list[Node], Ints]:
+    """The stored nodes, and the rows that are gross errors under them."""
+    layout, n_build = _Layout.of(inputs, y), len(y) - n_prune
+    problem = layout.on(slice(n_build))
     width = problem.design.shape[1]
     min_gain = MIN_GAIN[options.pruner] * width + 2
     splitter: Splitter = exact_splitter(SplitRule(min_gain)) if options.splitter == "exact" else secret_splitter
     nodes, rows = grow(problem, splitter, MAX_DEPTH[options.splitter])
     planes = fit_planes(nodes.left, nodes.gram, width, BORROWED_ROWS, MIN_T2[options.pruner])
-    if options.pruner == "accuracy" and prune is None:
+    if options.pruner == "accuracy" and not n_prune:
         left = prune_for_accuracy(nodes, planes)
     else:
-        judged_on = problem if prune is None else layout.on(prune)
+        judged_on = layout.on(slice(n_build, None)) if n_prune else problem
         left = prune_on_rows(nodes, planes, judged_on, options.pruner == "balanced")
     limits = fit_limits(problem.design, rows, nodes, _leaves(left), planes.coefficients, LIMIT_T2)
-    targets = y if build is None else y[build]
-    return _stored(layout, nodes._replace(left=left), planes.coefficients, limits, targets[rows])
+    stored = _stored(layout, nodes._replace(left=left), planes.coefficients, limits, y[rows])
+    return stored, _gross(problem.design, limits.squared_errors, share)
+
+
+def _gross(design: Floats, squared_errors: Floats, share: float) -> Ints:
+    """The rows with gross errors, if they hold `share` of the squared error; and any with a wild value."""
+    # The floor keeps an exact fit's rounding dust from counting.
+    gross = squared_errors > max(GROSS**2 * squared_errors.mean(), 1e-12)
+    gross &= squared_errors[gross].sum() > share * squared_errors.sum()
+    # A row that holds nearly all of a column's variance sets its slope, and may show no error for it.
+    if len(wild := np.flatnonzero(design**2 > WILD_SHARE * max(len(design), GROSS**2))):
+        gross[wild // design.shape[1]] = True
+    return np.flatnonzero(gross)
 
 
 def _leaves(left: Ints) -> Ints:
@@ -144,8 +177,9 @@ def _threshold(column: Column, below: float, above: float) -> float:
     """A cut in [below, above) that is easy to read, and that the column itself could hold if it is whole."""
     middle = below / 2 + above / 2
     if column.type == "datetime":
-        # The last midnight, hour, minute, second or millisecond before the middle.
-        cuts = (float(np.floor(middle * per_day) / per_day) for per_day in (1, 24, 1440, 86_400, 86_400_000))
+        # A midnight, hour, minute, second or millisecond next to the middle.
+        units = 1, 24, 1440, 86_400, 86_400_000
+        cuts = ((round(middle * per_day) - back) / per_day for per_day in units for back in (0, 1))
         return next((cut for cut in cuts if below <= cut < above), below)
     cut = words.simplest_between(below, above)
     return float(np.floor(cut)) if column.type == "integer" and np.floor(cut) >= below else cut

@@ -24,13 +24,14 @@ class Tree(Learner):
     @classmethod
     def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
         if options.validation == "none" or len(y) < 8:
-            return cls(nodes=fit_nodes(inputs, y, options, None, None))
+            return cls(nodes=fit_nodes(inputs, y, options))
         # Appendix D.3: two quarters build, one prunes, and the last chooses among the four trials.
         trials = []
         for first in range(4):
             quarter = (np.arange(len(y)) + first) % 4
             build, prune, choose = map(np.flatnonzero, (quarter < 2, quarter == 2, quarter == 3))
-            tree = cls(nodes=fit_nodes(inputs, y, options, build, prune))
+            rows = np.concatenate([build, prune])
+            tree = cls(nodes=fit_nodes(inputs.take(rows), y[rows], options, len(prune)))
             trials.append((np.mean((tree.predict(inputs.take(choose)) - y[choose]) ** 2), tree))
         return min(trials, key=lambda trial: trial[0])[1]
 

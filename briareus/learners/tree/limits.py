@@ -23,12 +23,15 @@ class Limits(NamedTuple):
     """(nodes, 2): low and high, as shares of the way from the leaf's smallest target to its largest."""
     binding: Bools
     """(nodes, 2): whether each was chosen because it helps the fitted rows, and is not just the margin."""
+    squared_errors: Floats
+    """Each row's, under its leaf's plane alone."""
 
 
 @summing_kernel
 def fit_limits(design: Floats, rows: Order, nodes: Nodes, leaves: Ints, coefficients: Floats, min_t2: float) -> Limits:
     """For each of `leaves`, the limits that leave least squared error, if they save `min_t2` noise variances."""
     values, binding = np.zeros((len(nodes.left), 2)), np.zeros((len(nodes.left), 2), np.bool_)
+    squared_errors = np.empty(len(design))
     # By step of the prediction, with one below and one above the range: rows, Σ target, Σ (error² − target²).
     sums = np.empty((STEPS + 2, 3))
     for leaf in leaves:
@@ -48,6 +51,7 @@ def fit_limits(design: Floats, rows: Order, nodes: Nodes, leaves: Ints, coeffici
             sums[step, 1] += target
             sums[step, 2] += predicted * (predicted - 2 * target)
             error += (predicted - target) ** 2
+            squared_errors[row] = ((predicted - target) / scale) ** 2
         for side in range(2):
             values[leaf, side] = 1 + MARGIN if side else -MARGIN
             best = min_t2 * error / len(own) + 1e-12
@@ -64,4 +68,4 @@ def fit_limits(design: Floats, rows: Order, nodes: Nodes, leaves: Ints, coeffici
                 saving = excess - limit * (count * limit - 2 * total)
                 if saving > best:
                     values[leaf, side], binding[leaf, side], best = limit, True, saving
-    return Limits(values, binding)
+    return Limits(values, binding, squared_errors)

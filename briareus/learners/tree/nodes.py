@@ -75,7 +75,8 @@ class Leaf(Document):
         terms = [(coefficient, labels[name]) for name, coefficient in self.coefficients.items()]
         limits = ("at least", self.low, self.floored), ("at most", self.high, self.capped)
         held = "".join(f", {side} {words.number(limit, digits)}" for side, limit, binds in limits if binds)
-        return words.weighted_sum(self.intercept, terms, digits) + held
+        rounding_dust = cancelled < 1e-9
+        return words.weighted_sum(0 if rounding_dust else self.intercept, terms, digits) + held
 
 
 Node = TypeAliasType("Node", Annotated[Split | Leaf, Field(discriminator="kind")])
