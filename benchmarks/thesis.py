@@ -91,40 +91,45 @@ def default_jobs(data, published):
     print(f"\nIn all {ours:.1f} s against {theirs:,.0f} s on a Xeon of 2005: {theirs / ours:,.0f} times faster.")
 
 
-def supervised(data, published, name, output):
-    """The model of `output` from all other columns, with the `accuracy` pruner."""
-    table, columns = as_published(data, name, published[name]["roles"])
-    return run(table, manual(columns, set(table) - {output}, pruner="accuracy"))[0][0]
+def supervised(data, figures, name, output):
+    """The model of `output` from all other columns with the `accuracy` pruner, unscaled and then scaled."""
+    table, columns = as_published(data, name, figures["datasets"][name]["roles"])
+    for scaled in (False, True):
+        options = manual(columns, set(table) - {output}, scaled, pruner="accuracy")
+        yield scaled, run(table, options)[0][0]
+
+
+def appendix(data, figures, title, entries, figure, measure):
+    rows = []
+    for name, entry in entries.items():
+        runs = {run["scaled"]: run for run in entry["runs"] if run["pruner"] == "accuracy_only"}
+        for scaled, model in supervised(data, figures, name, entry["output"]):
+            all_rows, held_out = measure(model)
+            rows.append(
+                {
+                    "Table": f"{name}, {'scaled' if scaled else 'unscaled'}",
+                    "All rows": f"{all_rows:.4g}",
+                    "Held out": f"{held_out:.4g}",
+                    "Thesis": f"{runs[scaled][figure]:.4g}",
+                    "Nodes": model.nodes,
+                    "Thesis's nodes": runs[scaled]["nodes"],
+                }
+            )
+    print_table(title, rows)
 
 
 def appendices(data, figures):
-    rows = []
-    for name in ("abalone", "housing"):
-        entry = figures["appendix_d4"][name]
-        model = supervised(data, figures["datasets"], name, entry["output"])
-        best = min(entry["runs"], key=lambda theirs: theirs["mean_squared_error"])
-        measured = model.mean_squared_error, model.held_out.mean_squared_error
-        rows.append(_beside(name, measured, best["mean_squared_error"], model, best))
-    print_table("Appendix D.4: mean squared error", rows)
-    rows = []
-    for name, output in CLASSES.items():
-        model = supervised(data, figures["datasets"], name, output)
-        best = max(figures["appendix_f"][name]["runs"], key=lambda run: (run["accuracy_percent"], -run["nodes"]))
+    def squared_error(model):
+        return model.mean_squared_error, model.held_out.mean_squared_error
+
+    def percent_right(model):
         # A wrong label's error is 1 and a right one's 0.
-        measured = 100 * model.classification.accuracy, 100 * (1 - model.held_out.mean_sq_quantile_error)
-        rows.append(_beside(name, measured, best["accuracy_percent"], model, best))
-    print_table("Appendix F: percent classified right", rows)
+        return 100 * model.classification.accuracy, 100 * (1 - model.held_out.mean_sq_quantile_error)
 
-
-def _beside(name, measured, theirs, model, their_run):
-    return {
-        "Table": name,
-        "All rows": f"{measured[0]:.4g}",
-        "Held out": f"{measured[1]:.4g}",
-        "Thesis's best": f"{theirs:.4g}",
-        "Nodes": model.nodes,
-        "Thesis's nodes": their_run["nodes"],
-    }
+    entries = {name: figures["appendix_d4"][name] for name in ("abalone", "housing")}
+    appendix(data, figures, "Appendix D.4: mean squared error", entries, "mean_squared_error", squared_error)
+    entries = {name: figures["appendix_f"][name] for name in CLASSES}
+    appendix(data, figures, "Appendix F: percent classified right", entries, "accuracy_percent", percent_right)
 
 
 def main():
