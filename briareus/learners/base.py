@@ -46,3 +46,26 @@ class Learner(Document):
     @property
     def node_count(self) -> int:
         return 1
+
+
+class Basis(Document):
+    """Functions of the inputs, chosen on a sample, whose fit needs only sums over rows and so can use them all."""
+
+    @classmethod
+    @abstractmethod
+    def choose(cls, inputs: Inputs, y: Floats, options: ModelOptions, all_rows: int) -> Self:
+        """From a sample, as for `Learner.fit`, of the `all_rows` that will be summed."""
+
+    @abstractmethod
+    def sums(self, inputs: Inputs, y: Floats) -> Floats:
+        """A square matrix. Those of any blocks of rows, empty ones too, may be added together."""
+
+    @abstractmethod
+    def solve(self, sums: Floats) -> Learner:
+        """The predictor that fits the summed rows."""
+
+    @classmethod
+    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Learner:
+        """On these rows alone."""
+        basis = cls.choose(inputs, y, options, len(y))
+        return basis.solve(basis.sums(inputs, y))

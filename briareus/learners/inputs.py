@@ -1,6 +1,6 @@
 """A model's columns as its learner sees them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -74,6 +74,12 @@ class Inputs:
 
     def take(self, rows: Ints) -> Self:
         return type(self)(self.columns, self.raw.take(rows, 1), self.scaled.take(rows, 1), self.missing.take(rows, 1))
+
+    def runs(self, size: int) -> Iterator[tuple[slice, Self]]:
+        """Consecutive rows, `size` at a time, each with where it lies."""
+        for start in range(0, len(self), size):
+            run = slice(start, start + size)
+            yield run, type(self)(self.columns, self.raw[:, run], self.scaled[:, run], self.missing[:, run])
 
     @property
     def numeric(self) -> list[int]:

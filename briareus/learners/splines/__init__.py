@@ -1,0 +1,1 @@
+"""Hegland's learners: smooth functions built from hats, hinges and radial bases."""

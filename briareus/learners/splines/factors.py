@@ -1,0 +1,114 @@
+"""What MARS's terms are products of, and the choice of them along each input."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from briareus import words
+from briareus.arrays import Floats, Ints
+from briareus.documents import Document
+from briareus.learners.base import Wording
+from briareus.learners.inputs import Inputs
+from briareus.learners.splines.grids import Grid
+
+Kind = Literal["rise", "fall", "hat", "levels", "missing"]
+
+
+class Factor(Document):
+    """A function of one input, between 0 and 1. The knots are scaled values, and it is level outside them."""
+
+    column: str
+    kind: Kind
+    """`rise` goes straight from 0 at its first knot to 1 at its second, and `fall` from 1 to 0: a hinge is one of
+    them that reaches the end of the values seen. `hat` rises to its second knot and falls to its third.
+    `levels` is 1 for those labels, and `missing` for a missing cell."""
+    knots: list[float] = []
+    levels: list[str] = []
+
+    def of(self, inputs: Inputs) -> Floats:
+        place = inputs.places[self.column]
+        if self.kind == "missing":
+            return np.asarray(inputs.missing[place], float)
+        if self.kind == "levels":
+            codes = [inputs.columns[place].levels.index(level) for level in self.levels]
+            return np.isin(inputs.raw[place], codes).astype(float)
+        return _shape(self.kind, self.knots, inputs.scaled[place])
+
+    def describe(self, wording: Wording, as_hinge: bool) -> tuple[str, float]:
+        """A formula, and how many times this factor it is."""
+        if not self.knots:
+            return f"[{self.column} is {words.listing(self.levels, 'or', len(self.levels)) or 'missing'}]", 1
+        x, span = wording.inputs[self.column], self.knots[-1] - self.knots[0]
+        # Enough digits to place a knot within the span, however far that is from 0.
+        knots = [words.number(knot, 4 + int(np.log10(max(1, abs(knot) / span)))) for knot in self.knots]
+        if not as_hinge:
+            return f"{self.kind}({x}; {', '.join(knots)})", 1
+        if self.kind == "fall":
+            return f"max(0, {knots[1]} − {x})", span
+        return f"max(0, {x} + {knots[0][1:]})" if self.knots[0] < 0 else f"max(0, {x} − {knots[0]})", span
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The factors that one grid offers."""
+
+    values: Floats
+    """(choices, nodes). Each factor is straight between nodes, so this says all about it."""
+    scales: Ints
+    """How fine each is. The forward pass uses up a scale before it allows the next."""
+    factors: Callable[[int], list[Factor]]
+    paired: bool = False
+    """Whether the first choice is a line, and each other a hinge that comes with its mirror image."""
+
+
+def hinges(grid: Grid) -> Choices:
+    knots, unit = np.array(grid.knots), grid.knots[-1] - grid.knots[0]
+
+    def factors(choice: int) -> list[Factor]:
+        rise = Factor(column=grid.column, kind="rise", knots=[grid.knots[choice], grid.knots[-1]])
+        fall = Factor(column=grid.column, kind="fall", knots=[grid.knots[0], grid.knots[choice]])
+        return [rise, fall] if choice else [rise]
+
+    return Choices(np.maximum(knots - knots[:-1, None], 0) / unit, np.zeros(grid.size - 1, np.int64), factors, True)
+
+
+def hats(grid: Grid) -> Choices:
+    """At the first scale a hat spans the whole grid, and each later one halves the rows under it."""
+    shapes: list[tuple[Kind, list[float]]] = []
+    scales: list[int] = []
+    for scale in range((grid.size - 2).bit_length() + 1):
+        knots = [grid.knots[int(i)] for i in np.unique(np.linspace(0, grid.size - 1, 2**scale + 1).round())]
+        shapes += [("rise", knots[-2:]), ("fall", knots[:2])]
+        shapes += [("hat", knots[i : i + 3]) for i in range(len(knots) - 2)]
+        scales += [scale] * len(knots)
+
+    def factors(choice: int) -> list[Factor]:
+        return [Factor(column=grid.column, kind=shapes[choice][0], knots=shapes[choice][1])]
+
+    nodes = np.array(grid.knots)
+    return Choices(np.array([_shape(kind, knots, nodes) for kind, knots in shapes]), np.array(scales), factors)
+
+
+def label_sets(grid: Grid, inputs: Inputs, y: Floats) -> Choices:
+    """Each label alone, and each run of those with the lowest or the highest mean output."""
+    if grid.kind == "missing":
+        return Choices(np.eye(1, 2, 1), np.zeros(1, np.int64), lambda _: [Factor(column=grid.column, kind="missing")])
+    nodes, size = np.add(*grid.locate(inputs)).astype(int), len(grid.levels)
+    means = np.bincount(nodes, y)[:size] / np.bincount(nodes)[:size]
+    ranks, cuts = means.argsort(kind="stable").argsort(), np.arange(2, size - 1)[:, None]
+    members = np.vstack([np.eye(size, dtype=bool), ranks < cuts, ranks >= cuts])
+
+    def factors(choice: int) -> list[Factor]:
+        levels = [grid.levels[i] for i in np.flatnonzero(members[choice])]
+        return [Factor(column=grid.column, kind="levels", levels=levels)]
+
+    return Choices(np.pad(1.0 * members, ((0, 0), (0, 1))), np.zeros(len(members), np.int64), factors)
+
+
+def _shape(kind: Kind, knots: list[float], x: Floats) -> Floats:
+    if kind == "hat":
+        return np.minimum(_shape("rise", knots[:2], x), _shape("fall", knots[1:], x))
+    zero, one = knots if kind == "rise" else knots[::-1]
+    return np.asarray((x.clip(knots[0], knots[1]) - zero) / (one - zero))

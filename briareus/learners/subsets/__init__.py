@@ -1,0 +1,1 @@
+"""Which few columns make the best plane (Wimble, Yoder and Ro)."""
