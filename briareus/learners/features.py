@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from briareus import words
 from briareus.arrays import Floats
 from briareus.documents import Document
 from briareus.learners.base import Wording
@@ -30,7 +31,7 @@ class Feature(Document):
     def describe(self, wording: Wording) -> str:
         if self.kind == "value":
             return wording.inputs[self.column]
-        return f"[{self.column} is {'missing' if self.level is None else self.level}]"
+        return f"[{words.quoted(self.column)} is {'missing' if self.level is None else words.quoted(self.level)}]"
 
 
 def common_levels(inputs: Inputs, place: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Fit each output on several scalings, and keep the one that does best on held-out rows."""
+"""Fit each output on several scalings, with one learner or all, and keep the one that does best on held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from briareus.learners.catalogue import LEARNERS
 from briareus.learners.inputs import Axis, Inputs
 from briareus.learners.options import ModelOptions
 from briareus.models.choice import winner
+from briareus.models.league import COSTLY, champion, contenders, ranked
 from briareus.models.measures import correction_bits, errors_of, model_bits
 from briareus.models.model import Formula, HeldOut, Model, Trial
 from briareus.quantile_error import Quantiles
@@ -24,16 +25,25 @@ FOLDS = 4
 # Folds are held out until this many rows have been; trials never see more than four times as many.
 HELD_OUT_ROWS = 1000
 TRIAL_ROWS = 8000
+# Learners differ by less than scalings do, so it takes more rows to tell them apart.
+LEAGUE_ROWS = 4000
 # The commonest labels of a nominal output get a predictor; rarer ones are never predicted.
 MAX_CLASSES = 50
 
 
 @dataclass(frozen=True)
-class _Space:
+class Space:
     """The sample's inputs under one choice of scalings."""
 
     axes: list[Axis]
     inputs: Inputs
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    learner: str
+    space: Space
+    axis: Axis
 
 
 @dataclass(frozen=True)
@@ -44,39 +54,43 @@ class Modeller:
     sample: Cells
     options: ModelOptions
 
-    def fit(self, name: str) -> Model:
+    def fit(self, name: str, inputs: Sequence[str] | None = None) -> Model:
+        """From the selection's inputs, unless others are given."""
         column, actual = self.columns[name], self.sample[name]
         rows, quantiles = np.flatnonzero(~np.isnan(actual)), Quantiles.of(actual)
-        candidates = [(space, Axis.of(column, scaling, actual)) for space, scaling in self._pairings(name)]
-        trials = [self._trial(space, axis, rows, quantiles) for space, axis in candidates]
-        best = winner(trials, actual[rows])
+        spaces = self._shared_spaces if inputs is None else self.spaces(inputs)
+        pairings = [(space, Axis.of(column, scaling, actual)) for space, scaling in self._pairings(name, spaces)]
+        candidates: list[_Candidate] = []
+        trials: list[Trial] = []
+        leaders: list[int] = []
+        for learner in contenders(self.options, column):
+            own = [_Candidate(learner, space, axis) for space, axis in pairings]
+            if learner in COSTLY and leaders:
+                so_far = candidates[leaders[champion([trials[i] for i in leaders])]]
+                own = own[:1] + [other for other in own[1:] if other.space is so_far.space and other.axis is so_far.axis]
+            tried = [self._trial(candidate, rows, quantiles) for candidate in own]
+            leaders.append(len(trials) + winner(tried, actual[rows]))
+            candidates += own
+            trials += tried
+        best = leaders[champion([trials[i] for i in leaders])]
         trials[best] = trials[best].model_copy(update={"chosen": True})
-        space, axis = candidates[best]
-        baseline = errors_of(column, quantiles, actual[rows], np.full(len(rows), axis.fill))
+        baseline = errors_of(column, quantiles, actual[rows], np.full(len(rows), candidates[best].axis.fill))
         return Model(
             column=name,
-            formula=self._formula(space, axis, rows),
+            formula=self._formula(candidates[best], rows, self.options),
             trials=trials,
+            league=ranked([trials[i] for i in leaders]),
             baseline_median_quantile_error=np.median(baseline),
         )
 
-    def _pairings(self, name: str) -> list[tuple[_Space, Scaling]]:
-        """Sums stay exact on raw axes and products on logarithmic ones; fitted CDFs suit the rest."""
-        raw, logarithmic, fitted = self._spaces
-        own = self.scalings[name]
-        cdfs = [version for version in own.versions if version.family]
-        pairings = [(raw, IDENTITY), (logarithmic, own.logarithm), (fitted, IDENTITY)]
-        pairings += [(logarithmic, cdf) for cdf in cdfs[:1]] + [(fitted, cdf) for cdf in cdfs]
-        return [pairing for i, pairing in enumerate(pairings) if not _repeats(pairing, pairings[:i])]
-
-    @cached_property
-    def _spaces(self) -> list[_Space]:
+    def spaces(self, names: Sequence[str]) -> list[Space]:
+        """These columns as they are, as logarithms, and on their best scalings."""
         # By name, so that the order of the file's columns cannot break a tie between splits.
-        inputs = [self.scalings[name] for name in sorted(self.selection.inputs)]
+        inputs = [self.scalings[name] for name in sorted(names)]
         choices = (
             [IDENTITY for _ in inputs],
             [own.logarithm for own in inputs],
-            [own.versions[self.selection.versions[own.column]] for own in inputs],
+            [own.versions[self.selection.versions.get(own.column, 0)] for own in inputs],
         )
         n_rows = len(next(iter(self.sample.values())))
         spaces = []
@@ -85,26 +99,43 @@ class Modeller:
                 Axis.of(self.columns[own.column], scaling, self.sample[own.column])
                 for own, scaling in zip(inputs, scalings, strict=True)
             ]
-            spaces.append(_Space(axes, Inputs.of(axes, self.columns, self.sample, n_rows)))
+            spaces.append(Space(axes, Inputs.of(axes, self.columns, self.sample, n_rows)))
         return spaces
 
-    def _formula(self, space: _Space, axis: Axis, rows: Ints) -> Formula:
+    @cached_property
+    def _shared_spaces(self) -> list[Space]:
+        return self.spaces(self.selection.inputs)
+
+    def _pairings(self, name: str, spaces: list[Space]) -> list[tuple[Space, Scaling]]:
+        """Sums stay exact on raw axes and products on logarithmic ones; fitted CDFs suit the rest."""
+        raw, logarithmic, fitted = spaces
+        own = self.scalings[name]
+        cdfs = [version for version in own.versions if version.family]
+        pairings = [(raw, IDENTITY), (logarithmic, own.logarithm), (fitted, IDENTITY)]
+        pairings += [(logarithmic, cdf) for cdf in cdfs[:1]] + [(fitted, cdf) for cdf in cdfs]
+        return [pairing for i, pairing in enumerate(pairings) if not _repeats(pairing, pairings[:i])]
+
+    def _formula(self, candidate: _Candidate, rows: Ints, options: ModelOptions) -> Formula:
+        space, axis = candidate.space, candidate.axis
         column, actual = self.columns[axis.column], self.sample[axis.column][rows]
-        targets: list[Floats] = [axis.scaled(actual)]
         classes = []
         if column.nominal:
             counts = np.bincount(actual.astype(int))
             codes = np.sort(np.argsort(-counts, kind="stable")[: min(MAX_CLASSES, np.count_nonzero(counts))])
-            targets, classes = [1.0 * (actual == code) for code in codes], [column.levels[i] for i in codes]
-        learner, inputs = LEARNERS[self.options.learner], space.inputs.take(rows)
-        predictors = [learner.fit(inputs, target, self.options) for target in targets]
+            classes = [column.levels[code] for code in codes]
+        learner, inputs = LEARNERS[candidate.learner], space.inputs.take(rows)
+        predictors = [learner.fit(inputs, y, options) for y in targets_of(column, axis, classes, actual)]
         return Formula(input_axes=space.axes, output_axis=axis, predictors=predictors, classes=classes)
 
-    def _trial(self, space: _Space, axis: Axis, rows: Ints, quantiles: Quantiles) -> Trial:
+    def _trial(self, candidate: _Candidate, rows: Ints, quantiles: Quantiles) -> Trial:
+        space, axis = candidate.space, candidate.axis
         column, tried = self.columns[axis.column], rows[:TRIAL_ROWS]
         fold_of = np.arange(len(tried)) % FOLDS
-        folds = range(min(FOLDS, -(-HELD_OUT_ROWS * FOLDS // len(tried))))
-        formulas = [self._formula(space, axis, tried[fold_of != fold]) for fold in folds]
+        wanted = LEAGUE_ROWS if self.options.learner == "auto" else HELD_OUT_ROWS
+        folds = range(min(FOLDS, -(-wanted * FOLDS // len(tried))))
+        # Only the final fit needs intervals.
+        options = self.options.model_copy(update={"lav": self.options.lav.model_copy(update={"bootstrap": 0})})
+        formulas = [self._formula(candidate, tried[fold_of != fold], options) for fold in folds]
         held = [tried[fold_of == fold] for fold in folds]
         predicted = np.concatenate(
             [formula.predict(column, space.inputs.take(part)) for formula, part in zip(formulas, held, strict=True)]
@@ -122,7 +153,7 @@ class Modeller:
         )
         labels = [axis.label for axis in space.axes]
         return Trial(
-            learner=self.options.learner,
+            learner=candidate.learner,
             output=axis.label,
             inputs=labels,
             parameters=formulas[0].parameter_count,
@@ -131,5 +162,10 @@ class Modeller:
         )
 
 
-def _repeats(pairing: tuple[_Space, Scaling], earlier: Sequence[tuple[_Space, Scaling]]) -> bool:
+def targets_of(column: Column, axis: Axis, classes: Sequence[str], actual: Floats) -> list[Floats]:
+    """What each of a formula's predictors learns: the scaled output, or whether it is each class."""
+    return [1.0 * (actual == column.levels.index(label)) for label in classes] or [axis.scaled(actual)]
+
+
+def _repeats(pairing: tuple[Space, Scaling], earlier: Sequence[tuple[Space, Scaling]]) -> bool:
     return any(space.axes == pairing[0].axes and scaling == pairing[1] for space, scaling in earlier)

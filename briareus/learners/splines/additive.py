@@ -51,7 +51,7 @@ class Additive(ComponentSum):
     def describe(self, wording: Wording) -> str:
         lines = self.lines(f"logit({wording.output})" if self.link == "logistic" else wording.output, wording)
         used = {grid.column for component in self.components for grid in component.grids}
-        if self.lasso_path and (unused := [name for name in wording.inputs if name not in used]):
+        if self.lasso_path and (unused := [words.quoted(name) for name in wording.inputs if name not in used]):
             lines.append(f"The block LASSO leaves out {words.listing(unused)}.")
         return "\n".join(lines)
 

@@ -39,7 +39,8 @@ class Factor(Document):
     def describe(self, wording: Wording, as_hinge: bool) -> tuple[str, float]:
         """A formula, and how many times this factor it is."""
         if not self.knots:
-            return f"[{self.column} is {words.listing(self.levels, 'or', len(self.levels)) or 'missing'}]", 1
+            levels = words.listing([words.quoted(level) for level in self.levels], "or", len(self.levels))
+            return f"[{words.quoted(self.column)} is {levels or 'missing'}]", 1
         x, span = wording.inputs[self.column], self.knots[-1] - self.knots[0]
         # Enough digits to place a knot within the span, however far that is from 0.
         knots = [words.number(knot, 4 + int(np.log10(max(1, abs(knot) / span)))) for knot in self.knots]

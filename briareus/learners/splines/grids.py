@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 import numpy as np
 
+from briareus import words
 from briareus.arrays import Floats, Ints
 from briareus.documents import Document
 from briareus.kernels import kernel
@@ -51,7 +52,7 @@ class Grid(Document):
         return np.minimum(nodes, others - 1), 1.0 * (nodes == others)
 
     def describe(self, wording: Wording) -> str:
-        return f"{self.column} is missing" if self.kind == "missing" else wording.inputs[self.column]
+        return f"{words.quoted(self.column)} is missing" if self.kind == "missing" else wording.inputs[self.column]
 
 
 def grids_of(inputs: Inputs, most_knots: int) -> list[Grid]:

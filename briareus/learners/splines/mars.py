@@ -65,7 +65,8 @@ class TermSum(Learner):
             size, factors = abs(term.coefficient) * math.prod(1 / size for size in sizes), " × ".join(texts)
             lines.append(f"  {'−' if term.coefficient < 0 else '+'} {words.number(size)} × {factors}")
         if self.importances:
-            lines.append(f"Importance: {', '.join(f'{own.column} {own.importance:.0f}' for own in self.importances)}.")
+            shares = [f"{words.quoted(own.column)} {own.importance:.0f}" for own in self.importances]
+            lines.append(f"Importance: {', '.join(shares)}.")
         return "\n".join(lines)
 
     @property

@@ -41,7 +41,8 @@ class ThinPlate(ComponentSum):
     def describe(self, wording: Wording) -> str:
         lines = self.lines(wording.output, wording)
         if self.inputs:
-            lines.append(f"The spline lies over {words.listing(self.inputs)}, with α = {words.number(self.alpha, 3)}.")
+            names = words.listing([words.quoted(name) for name in self.inputs])
+            lines.append(f"The spline lies over {names}, with α = {words.number(self.alpha, 3)}.")
         return "\n".join(lines)
 
 

@@ -105,11 +105,12 @@ def search_subsets(
     if search != "exhaustive":
         reason = "are too many to enumerate, so a" if search != options.search else "are possible. A"
         how = f"{possible:,} subsets {reason} {search} search fitted {len(allowed):,}; it may have missed the best."
+    names = words.listing([words.quoted(name) for name in found[0].columns], most=30)
     return SubsetSearch(
         column=column,
         learner="linear" if quantile is None else "lav",
         search=search,
-        text=f"{how} The best found for {column} is {words.listing(found[0].columns, most=30)}.",
+        text=f"{how} The best found for {words.quoted(column)} is {names}.",
         rows=rows,
         candidates=planes.columns,
         evaluated=len(allowed),

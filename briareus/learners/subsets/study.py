@@ -82,7 +82,7 @@ def run_study(column: str, inputs: Inputs, y: Floats, options: StudyOptions, see
         column=column,
         text=(
             f"In the best {middle.top_percent}% of {words.count(len(subsets), 'subset')}{drawn}, LAV's forecasts of "
-            f"{column} are the closer {middle.share_lav_closer:.0%} of the time. They miss by "
+            f"{words.quoted(column)} are the closer {middle.share_lav_closer:.0%} of the time. They miss by "
             f"{words.number(middle.lav_mean_absolute_deviation)} on average, and least squares' by "
             f"{words.number(middle.least_squares_mean_absolute_deviation)}."
         ),
