@@ -4,6 +4,8 @@ from typing import Self
 
 from briareus.documents import Document, Notice
 from briareus.fitted import Fitted
+from briareus.learners.subsets.search import SubsetSearch
+from briareus.learners.subsets.study import Study
 from briareus.models.report import ModelReport
 from briareus.scaling.goodness import Candidate
 from briareus.scaling.search import ColumnScalings
@@ -45,3 +47,5 @@ class Results(Document):
     scalings: list[ScalingReport]
     selection: Selection
     models: list[ModelReport]
+    subsets: list[SubsetSearch] = []
+    studies: list[Study] = []

@@ -67,7 +67,9 @@ class Modeller:
             own = [_Candidate(learner, space, axis) for space, axis in pairings]
             if learner in COSTLY and leaders:
                 so_far = candidates[leaders[champion([trials[i] for i in leaders])]]
-                own = own[:1] + [other for other in own[1:] if other.space is so_far.space and other.axis is so_far.axis]
+                own = own[:1] + [
+                    other for other in own[1:] if other.space is so_far.space and other.axis is so_far.axis
+                ]
             tried = [self._trial(candidate, rows, quantiles) for candidate in own]
             leaders.append(len(trials) + winner(tried, actual[rows]))
             candidates += own

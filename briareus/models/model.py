@@ -84,5 +84,6 @@ class Model(Document):
     column: str
     formula: Formula
     trials: list[Trial]
+    league: list[Trial]
     baseline_median_quantile_error: float
     """Of always predicting the median, or the commonest label."""

@@ -74,6 +74,8 @@ class ModelReport(Document):
     classification: Classification | None
     held_out: HeldOut
     trials: list[Trial]
+    league: list[Trial]
+    """Each learner's best trial, the least held-out error first. Only `auto` tries more than one learner."""
     text: str
     formula: Formula
 
@@ -104,6 +106,7 @@ class ModelReport(Document):
             classification=classification,
             held_out=next(trial.held_out for trial in model.trials if trial.chosen),
             trials=model.trials,
+            league=model.league,
             text=formula.describe(columns),
             formula=formula,
         )

@@ -59,9 +59,7 @@ def combine(workspace: Workspace, part: int) -> None:
     parts, refitted = workspace.get(slots.PLAN).parts, {}
     blocks = [workspace.get(slots.SUMS, block * parts["prepare"] + part).by_column for block in range(parts["sum"])]
     for name, bases in workspace.get(slots.BASES, part).by_column.items():
-        predictors = [
-            basis.solve(total([block[name][i] for block in blocks])) for i, basis in enumerate(bases)
-        ]
+        predictors = [basis.solve(total([block[name][i] for block in blocks])) for i, basis in enumerate(bases)]
         model = workspace.get(slots.MODELS, part).by_column[name]
         formula = model.formula.model_copy(update={"predictors": predictors})
         refitted[name] = model.model_copy(update={"formula": formula})

@@ -9,10 +9,17 @@ from typing import Literal, Self
 from typing_extensions import TypeAliasType
 
 from briareus.documents import Document
+from briareus.learners.catalogue import BASES
+from briareus.learners.options import ModelOptions
 from briareus.options import Options
 from briareus.pipeline.workspace import CHUNK_ROWS
 
-Stage = TypeAliasType("Stage", Literal["read", "scale", "select", "model", "apply", "summarise"])
+Stage = TypeAliasType(
+    "Stage",
+    Literal[
+        "read", "scale", "select", "search", "model", "prepare", "partition", "sum", "combine", "apply", "summarise"
+    ],
+)
 FIRST_STAGE: Stage = "read"
 
 # Each is sized for a step of a few tenths of a second: long beside its bookkeeping, short beside a job.
@@ -21,6 +28,8 @@ SAMPLE_CELLS_PER_FIT_STEP = 60_000
 CELLS_PER_BLOCK = 1_000_000
 # Very wide tables get fewer sampled rows, so that every step can still load the sample.
 MAX_SAMPLE_CELLS = 5_000_000
+# Bounds what the step that adds up the blocks' sums must load.
+MAX_SUM_STEPS = 32
 
 
 class Plan(Document):
@@ -34,11 +43,13 @@ class Plan(Document):
         sample_rows = min(rows, options.sample_rows, MAX_SAMPLE_CELLS // columns)
         block_rows = CHUNK_ROWS * max(1, CELLS_PER_BLOCK // (columns * CHUNK_ROWS))
         fit_steps = min(columns, math.ceil(sample_rows * columns / SAMPLE_CELLS_PER_FIT_STEP))
+        # The other learners, and searches, take far longer on each output than a tree.
+        fit_steps = fit_steps if options.model.learner == "tree" and not options.model.study else columns
         parts: dict[Stage, int] = {
             "read": 1,
             "scale": math.ceil(columns / COLUMNS_PER_SCALE_STEP),
             "select": 1,
-            "model": fit_steps,
+            **_model_parts(options.model, fit_steps, math.ceil(rows / block_rows), sampled=rows > sample_rows),
             "apply": math.ceil(rows / block_rows),
             "summarise": 1,
         }
@@ -52,3 +63,15 @@ class Plan(Document):
         """The share of all steps done, once so many of `stage` are."""
         counts = list(self.parts.values())
         return (sum(counts[: list(self.parts).index(stage)]) + parts_done) / sum(counts)
+
+
+def _model_parts(options: ModelOptions, fit_steps: int, blocks: int, sampled: bool) -> dict[Stage, int]:
+    parts: dict[Stage, int] = {"search": fit_steps} if options.subsets or options.study else {}
+    parts["model"] = fit_steps
+    if sampled and options.learner in (*BASES, "auto"):
+        sum_steps = math.ceil(blocks / math.ceil(blocks / MAX_SUM_STEPS))
+        parts["prepare"] = fit_steps
+        if options.learner in ("additive", "auto") and options.additive.method == "backfitting":
+            parts["partition"] = sum_steps
+        parts |= {"sum": sum_steps, "combine": fit_steps}
+    return parts

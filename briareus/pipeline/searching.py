@@ -19,7 +19,9 @@ def search(workspace: Workspace, part: int) -> None:
         rows = np.flatnonzero(~np.isnan(modeller.sample[name]))
         (raw, _, scaled), y = modeller.spaces(others), modeller.sample[name][rows]
         if options.subsets:
-            inputs, target = (scaled, modeller.scalings[name].versions[0].forward(y)) if options.subsets.scaled else (raw, y)
+            inputs, target = (
+                (scaled, modeller.scalings[name].versions[0].forward(y)) if options.subsets.scaled else (raw, y)
+            )
             quantile = options.lav.quantile if options.learner == "lav" else None
             subsets.append(search_subsets(name, inputs.inputs.take(rows), target, options.subsets, quantile, seed))
         if options.study:

@@ -1,8 +1,15 @@
 """The documents that pass between stages."""
 
+from collections.abc import Sequence
+from typing import Self
+
 from briareus.arrays import PackedFloats
 from briareus.documents import Document, Notice
 from briareus.fitted import Fitted
+from briareus.learners.catalogue import AnyBasis
+from briareus.learners.products import Products
+from briareus.learners.subsets.search import SubsetSearch
+from briareus.learners.subsets.study import Study
 from briareus.models.model import Model
 from briareus.models.report import Tally
 from briareus.pipeline.plan import Plan
@@ -42,6 +49,27 @@ class Models(Document):
     by_column: dict[str, Model]
 
 
+class Searches(Document):
+    subsets: list[SubsetSearch]
+    studies: list[Study]
+
+    @classmethod
+    def merged(cls, parts: Sequence[Self]) -> Self:
+        """In the order of the outputs' names."""
+        return cls(
+            subsets=sorted((own for part in parts for own in part.subsets), key=lambda own: own.column),
+            studies=sorted((own for part in parts for own in part.studies), key=lambda own: own.column),
+        )
+
+
+class Bases(Document):
+    by_column: dict[str, list[AnyBasis]]
+
+
+class Sums(Document):
+    by_column: dict[str, list[Products]]
+
+
 class BlockTally(Document):
     by_column: dict[str, Tally]
 
@@ -52,10 +80,15 @@ SAMPLE = Slot("sample", Sample)
 QUANTILES = Slot("quantiles", ColumnQuantiles)
 SCALINGS = Slot("scalings", Scalings)
 SELECTION = Slot("selection", Selection)
+SEARCHES = Slot("searches", Searches)
 MODELS = Slot("models", Models)
+BASES = Slot("bases", Bases)
+DEALT = Slot("dealt", Sample)
+SUMS = Slot("sums", Sums)
+REFITTED = Slot("refitted", Models)
 FITTED = Slot("fitted", Fitted)
 TALLY = Slot("tally", BlockTally)
 RESULTS = Slot("results", Results)
 
 # What outlives the job's run as a document. The rest is cleared away, or stored in a form of its own.
-KEPT = (FITTED,)
+KEPT = (FITTED, SEARCHES)

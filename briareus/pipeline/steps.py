@@ -1,24 +1,21 @@
 """What each stage does. A step is one part of one stage."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from briareus import words
 from briareus.errors import NothingToModel, TooFewRows
 from briareus.fitted import Fitted
-from briareus.models.fitting import Modeller
 from briareus.models.report import ModelReport, Tally
-from briareus.pipeline import slots
+from briareus.pipeline import every_row, searching, slots
+from briareus.pipeline.parts import all_models, all_scalings, gather, modeller_of, share
 from briareus.pipeline.plan import Plan, Stage
-from briareus.pipeline.workspace import D, Slot, Workspace
+from briareus.pipeline.workspace import Workspace
 from briareus.quantile_error import Quantiles
 from briareus.results import Results, ScalingReport, Summary
 from briareus.sample import draw_sample
-from briareus.scaling.search import ColumnScalings, find_scalings
+from briareus.scaling.search import find_scalings
 from briareus.selection.select import select_inputs
 from briareus.table.reading import read_table
-
-T = TypeVar("T")
 
 # Two leaves of the smallest size. With fewer rows, a quiet result would say nothing about the data.
 MIN_ROWS = 20
@@ -41,7 +38,7 @@ def read(workspace: Workspace, _: int) -> None:
 
 def scale(workspace: Workspace, part: int) -> None:
     sample, options = workspace.get(slots.SAMPLE).cells, workspace.options.scaling
-    columns = _share(workspace, "scale", part, workspace.get(slots.PROFILE).usable)
+    columns = share(workspace, "scale", part, workspace.get(slots.PROFILE).usable)
     found = {column.name: find_scalings(column, sample[column.name], options) for column in columns}
     workspace.put(slots.SCALINGS, slots.Scalings(by_column=found), part)
 
@@ -50,15 +47,14 @@ def select(workspace: Workspace, _: int) -> None:
     columns, sample = workspace.get(slots.PROFILE).usable, workspace.get(slots.SAMPLE).cells
     options = workspace.options
     workspace.put(
-        slots.SELECTION, select_inputs(columns, _scalings(workspace), sample, options.selection, options.seed)
+        slots.SELECTION, select_inputs(columns, all_scalings(workspace), sample, options.selection, options.seed)
     )
 
 
 def model(workspace: Workspace, part: int) -> None:
-    columns = {column.name: column for column in workspace.get(slots.PROFILE).usable}
-    selection, sample = workspace.get(slots.SELECTION), workspace.get(slots.SAMPLE).cells
-    modeller = Modeller(columns, _scalings(workspace), selection, sample, workspace.options.model)
-    models = {name: modeller.fit(name) for name in _share(workspace, "model", part, selection.outputs)}
+    modeller, inputs = modeller_of(workspace), searching.best_inputs(workspace)
+    outputs = share(workspace, "model", part, modeller.selection.outputs)
+    models = {name: modeller.fit(name, inputs.get(name)) for name in outputs}
     workspace.put(slots.MODELS, slots.Models(by_column=models), part)
 
 
@@ -82,7 +78,8 @@ def apply(workspace: Workspace, part: int) -> None:
 
 def summarise(workspace: Workspace, _: int) -> None:
     profile, fitted = workspace.get(slots.PROFILE), _fitted(workspace)
-    blocks, selection = _gather(workspace, "apply", slots.TALLY), fitted.selection
+    blocks, selection = gather(workspace, "apply", slots.TALLY), fitted.selection
+    searches = searching.all_searches(workspace)
     results = Results(
         summary=Summary(rows=profile.rows, inputs=selection.inputs, outputs=selection.outputs, dialect=profile.dialect),
         notices=profile.notices + selection.notices,
@@ -93,6 +90,8 @@ def summarise(workspace: Workspace, _: int) -> None:
             ModelReport.of(own, fitted.by_name, [block.by_column[own.column] for block in blocks])
             for own in fitted.models
         ],
+        subsets=searches.subsets,
+        studies=searches.studies,
     )
     workspace.put(slots.FITTED, fitted)
     workspace.put(slots.RESULTS, results)
@@ -102,7 +101,12 @@ STEPS: dict[Stage, Callable[[Workspace, int], None]] = {
     "read": read,
     "scale": scale,
     "select": select,
+    "search": searching.search,
     "model": model,
+    "prepare": every_row.prepare,
+    "partition": every_row.partition,
+    "sum": every_row.sum_block,
+    "combine": every_row.combine,
     "apply": apply,
     "summarise": summarise,
 }
@@ -118,22 +122,10 @@ def _require_enough(profile: slots.Profile) -> None:
         )
 
 
-def _share(workspace: Workspace, stage: Stage, part: int, items: list[T]) -> list[T]:
-    return items[part :: workspace.get(slots.PLAN).parts[stage]]
-
-
-def _gather(workspace: Workspace, stage: Stage, slot: Slot[D]) -> list[D]:
-    return [workspace.get(slot, part) for part in range(workspace.get(slots.PLAN).parts[stage])]
-
-
-def _scalings(workspace: Workspace) -> dict[str, ColumnScalings]:
-    return {k: v for part in _gather(workspace, "scale", slots.SCALINGS) for k, v in part.by_column.items()}
-
-
 def _fitted(workspace: Workspace) -> Fitted:
     profile, selection = workspace.get(slots.PROFILE), workspace.get(slots.SELECTION)
-    scalings, quantiles = _scalings(workspace), workspace.get(slots.QUANTILES).by_column
-    models = {k: v for part in _gather(workspace, "model", slots.MODELS) for k, v in part.by_column.items()}
+    scalings, quantiles = all_scalings(workspace), workspace.get(slots.QUANTILES).by_column
+    models = all_models(workspace)
     roles = dict.fromkeys(selection.inputs, "input") | dict.fromkeys(selection.outputs, "output")
     return Fitted(
         columns=[

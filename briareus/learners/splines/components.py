@@ -47,7 +47,8 @@ class Component(Document):
             shape = f"{values[1]} if so, else {values[0]}"
         elif grid.kind == "level":
             shape = words.listing(
-                [f"{value} for {words.quoted(level)}" for value, level in zip(values, grid.levels, strict=False)], most=12
+                [f"{value} for {words.quoted(level)}" for value, level in zip(values, grid.levels, strict=False)],
+                most=12,
             )
         else:
             quoted, column = (
