@@ -11,7 +11,7 @@ from briareus.learners.catalogue import LEARNERS
 from briareus.learners.inputs import Axis, Inputs
 from briareus.learners.options import ModelOptions
 from briareus.models.choice import winner
-from briareus.models.league import COSTLY, champion, contenders, ranked
+from briareus.models.league import COSTLY, champion, contenders, cost
 from briareus.models.measures import correction_bits, errors_of, model_bits
 from briareus.models.model import Formula, HeldOut, Model, Trial
 from briareus.quantile_error import Quantiles
@@ -46,6 +46,13 @@ class _Candidate:
     axis: Axis
 
 
+@dataclass
+class _Tried:
+    candidate: _Candidate
+    trial: Trial
+    errors: Floats
+
+
 @dataclass(frozen=True)
 class Modeller:
     columns: dict[str, Column]
@@ -60,28 +67,24 @@ class Modeller:
         rows, quantiles = np.flatnonzero(~np.isnan(actual)), Quantiles.of(actual)
         spaces = self._shared_spaces if inputs is None else self.spaces(inputs)
         pairings = [(space, Axis.of(column, scaling, actual)) for space, scaling in self._pairings(name, spaces)]
-        candidates: list[_Candidate] = []
-        trials: list[Trial] = []
-        leaders: list[int] = []
+        tried: list[_Tried] = []
+        leaders: list[_Tried] = []
         for learner in contenders(self.options, column):
-            own = [_Candidate(learner, space, axis) for space, axis in pairings]
+            own = pairings
             if learner in COSTLY and leaders:
-                so_far = candidates[leaders[champion([trials[i] for i in leaders])]]
-                own = own[:1] + [
-                    other for other in own[1:] if other.space is so_far.space and other.axis is so_far.axis
-                ]
-            tried = [self._trial(candidate, rows, quantiles) for candidate in own]
-            leaders.append(len(trials) + winner(tried, actual[rows]))
-            candidates += own
-            trials += tried
-        best = leaders[champion([trials[i] for i in leaders])]
-        trials[best] = trials[best].model_copy(update={"chosen": True})
-        baseline = errors_of(column, quantiles, actual[rows], np.full(len(rows), candidates[best].axis.fill))
+                leading = _champion(leaders).candidate.axis
+                own = [pairing for pairing in pairings if pairing is pairings[0] or pairing[1] is leading]
+            results = [self._try(_Candidate(learner, space, axis), rows, quantiles) for space, axis in own]
+            leaders.append(results[winner([result.trial for result in results], actual[rows])])
+            tried += results
+        best = _champion(leaders)
+        best.trial = best.trial.model_copy(update={"chosen": True})
+        baseline = errors_of(column, quantiles, actual[rows], np.full(len(rows), best.candidate.axis.fill))
         return Model(
             column=name,
-            formula=self._formula(candidates[best], rows, self.options),
-            trials=trials,
-            league=ranked([trials[i] for i in leaders]),
+            formula=self._formula(best.candidate, rows, self.options),
+            trials=[result.trial for result in tried],
+            league=sorted((leader.trial for leader in leaders), key=cost),
             baseline_median_quantile_error=np.median(baseline),
         )
 
@@ -129,7 +132,7 @@ class Modeller:
         predictors = [learner.fit(inputs, y, options) for y in targets_of(column, axis, classes, actual)]
         return Formula(input_axes=space.axes, output_axis=axis, predictors=predictors, classes=classes)
 
-    def _trial(self, candidate: _Candidate, rows: Ints, quantiles: Quantiles) -> Trial:
+    def _try(self, candidate: _Candidate, rows: Ints, quantiles: Quantiles) -> _Tried:
         space, axis = candidate.space, candidate.axis
         column, tried = self.columns[axis.column], rows[:TRIAL_ROWS]
         fold_of = np.arange(len(tried)) % FOLDS
@@ -154,7 +157,7 @@ class Modeller:
             mean_squared_error=None if column.nominal else np.mean((actual - predicted) ** 2),
         )
         labels = [axis.label for axis in space.axes]
-        return Trial(
+        trial = Trial(
             learner=candidate.learner,
             output=axis.label,
             inputs=labels,
@@ -162,6 +165,11 @@ class Modeller:
             held_out=held_out,
             bits=bits,
         )
+        return _Tried(candidate, trial, errors)
+
+
+def _champion(leaders: Sequence[_Tried]) -> _Tried:
+    return leaders[champion([leader.trial for leader in leaders], [leader.errors for leader in leaders])]
 
 
 def targets_of(column: Column, axis: Axis, classes: Sequence[str], actual: Floats) -> list[Floats]:

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from briareus.arrays import Floats
 from briareus.learners.catalogue import LEARNERS
 from briareus.learners.options import ModelOptions
 from briareus.models.choice import NEGLIGIBLE_ERROR, WORTH_COMPLICATING
@@ -23,15 +26,18 @@ def contenders(options: ModelOptions, output: Column) -> list[str]:
     return [learner for learner in LEARNERS if learner not in barred]
 
 
-def champion(leaders: Sequence[Trial]) -> int:
-    """Of each learner's best trial, simplest first, the first that is as good as any."""
-    least = min(map(_cost, leaders))
-    return next(i for i, trial in enumerate(leaders) if _cost(trial) <= (1 + WORTH_COMPLICATING) * least)
+def champion(leaders: Sequence[Trial], errors: Sequence[Floats]) -> int:
+    """Of each learner's best trial, simplest first, the first that ties with the best.
+
+    `errors` are each one's quantile errors on the same held-out rows. A gap within its own standard error is a tie.
+    """
+    costs = np.array([cost(trial) for trial in leaders])
+    best, squares = int(costs.argmin()), np.square(errors)
+    if leaders[best].bits is not None:
+        return best
+    chance = (squares - squares[best]).std(axis=1) / np.sqrt(squares.shape[1])
+    return int(np.argmax(costs - costs[best] <= np.maximum(chance, WORTH_COMPLICATING * costs[best])))
 
 
-def ranked(leaders: Sequence[Trial]) -> list[Trial]:
-    return sorted(leaders, key=_cost)
-
-
-def _cost(trial: Trial) -> float:
+def cost(trial: Trial) -> float:
     return trial.held_out.mean_sq_quantile_error + NEGLIGIBLE_ERROR if trial.bits is None else trial.bits

@@ -29,7 +29,7 @@ def test_workers_fit_every_row_as_one_process_does(api, model):
 def test_subsets_and_studies_have_paths_of_their_own(api):
     x = np.random.default_rng(0).normal(size=(6, 60))
     table = pl.DataFrame({f"x{i}": x[i] for i in range(5)} | {"y": x[1] - 2 * x[4] + x[5] / 10})
-    model = {"learner": "lav", "subsets": {"keep": 3}, "study": {"size": 2}, "lav": {"bootstrap": 50}}
+    model = {"learner": "lav", "subsets": {"keep": 3, "max_size": 2}, "study": {"size": 2}, "lav": {"bootstrap": 50}}
     job = api.analyze(table, manual("x0", model=model))
     assert [own["column"] for own in api.items(job, "subsets", limit=2)] == ["x1", "x2", "x3", "x4", "y"]
     ((search,), (study,), (fitted,)) = (api.items(job, path, column="y") for path in ("subsets", "studies", "models"))

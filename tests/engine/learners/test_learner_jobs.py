@@ -66,7 +66,7 @@ def test_auto_gives_each_output_the_simplest_learner_that_suits_it():
         "b": b,
         "flat": a - 2 * b + noise[0],
         "stepped": np.where((a > 0.5) & (b > 0.3), 3 - a, b) + noise[1],
-        "wavy": np.sin(6 * a) + 2 * np.abs(b - 0.4) + noise[2],
+        "wavy": np.sin(6 * a) + np.cos(4 * b) + 4 * noise[2],
         "rippled": np.sin(15 * np.hypot(a - 0.5, b - 0.5)) + noise[3],
     }
     analysis = analyze(table, manual("a", "b", model={"learner": "auto"}, scaling={"enabled": False}))
