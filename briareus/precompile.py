@@ -24,13 +24,13 @@ def each_choice() -> Iterator[dict[str, Any]]:
                     yield {group: {name: choice}}
 
 
-def precompile() -> None:
+def precompile(only_defaults: bool = False) -> None:
     rng = np.random.default_rng(0)
     count, price, label = rng.integers(1, 40, 300), rng.lognormal(3, 0.5, 300), rng.choice(["a", "b", "c"], 300)
     total = count * price * np.where(label == "a", 2, 1) * rng.normal(1, 0.02, 300)
     total[0] *= 100
     table = {"count": count, "price": price, "label": label, "total": total, "weight": rng.normal(count, 1)}
-    for options in each_choice():
+    for options in [{}] if only_defaults else each_choice():
         analyze(table, options)
 
 

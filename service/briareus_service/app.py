@@ -38,7 +38,7 @@ def create_app(settings: Settings) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    problems.install(app)
+    problems.install(app, settings)
     app.state.request_seconds = metrics.request_histogram()
     app.add_middleware(Guard)
     app.add_middleware(Observer, seconds=app.state.request_seconds)

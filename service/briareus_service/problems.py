@@ -8,13 +8,16 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import Field
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from briareus.documents import Document
 from briareus.errors import BriareusError
 from briareus.options import describe_faults
 from briareus_store.errors import Unavailable
 from briareus_store.jobs import Job
+from briareus_store.settings import Settings
 from briareus_worker import logs
 
 MEDIA_TYPE = "application/problem+json"
@@ -87,7 +90,34 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
 
 
-def install(app: FastAPI) -> None:
+class _ReplacingPlain413:
+    """A body that announces too great a length is refused in plain text, past every exception handler."""
+
+    def __init__(self, app: ASGIApp, replacement: JSONResponse) -> None:
+        self._app, self._replacement = app, replacement
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        replaced = False
+
+        async def send_or_replace(message: Message) -> None:
+            nonlocal replaced
+            if message.get("status") == 413 and Headers(raw=message["headers"])["content-type"] != MEDIA_TYPE:
+                replaced = True
+                await self._replacement(scope, receive, send)
+            elif not replaced:
+                await send(message)
+
+        await self._app(scope, receive, send_or_replace)
+
+
+def install(app: FastAPI, settings: Settings) -> None:
+    too_large = problem(
+        "limit_exceeded",
+        f"The body is too large: a file may have {settings.limits.upload_bytes:,} bytes, and JSON "
+        f"{settings.max_json_bytes:,}. Send less, or raise BRIAREUS_LIMITS__UPLOAD_BYTES or BRIAREUS_MAX_JSON_BYTES.",
+    )
+    app.add_middleware(_ReplacingPlain413, replacement=too_large)
+
     @app.exception_handler(BriareusError)
     async def _own(_: Request, error: BriareusError) -> JSONResponse:
         return problem_of(error)
@@ -107,5 +137,6 @@ def install(app: FastAPI) -> None:
         if isinstance(error.__cause__, OSError):
             return problem_of(Unavailable("The service has no room for the upload just now; try again later."))
         status = HTTPStatus(error.status_code)
-        code = "limit_exceeded" if status == 413 else status.name.lower()
-        return problem(code, error.detail, status, headers=dict(error.headers or {}))
+        if status == 413:
+            return too_large
+        return problem(status.name.lower(), error.detail, status, headers=dict(error.headers or {}))

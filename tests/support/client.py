@@ -1,6 +1,7 @@
 """The API as the tests use it."""
 
 import json
+from collections import Counter
 
 import httpx
 import polars as pl
@@ -9,8 +10,11 @@ from tests.support.tables import csv
 
 
 class Client(httpx.Client):
-    def __init__(self, url, **options):
-        super().__init__(base_url=f"{url}/v1", timeout=200, trust_env=False, **options)
+    def __init__(self, url, key=None, timeout=200, **options):
+        super().__init__(base_url=f"{url}/v1", timeout=timeout, trust_env=False, **options)
+        self.url = url
+        if key:
+            self.headers["Authorization"] = f"Bearer {key}"
 
     def submit(self, table, options=None, filename="table.csv", headers=None, **params):
         content = csv(table) if isinstance(table, pl.DataFrame) else table
@@ -23,6 +27,15 @@ class Client(httpx.Client):
         assert reply.is_success, reply.text
         assert reply.json()["status"] == "succeeded"
         return reply.json()
+
+    def job(self, job, **params):
+        """The job as it stands now."""
+        return self.get(f"/jobs/{job['id']}", params=params).raise_for_status().json()
+
+    def metrics(self):
+        """Each sample's value, by its name and labels as they are written."""
+        lines = self.get(f"{self.url}/metrics").raise_for_status().text.splitlines()
+        return Counter({name: float(value) for name, value in (x.rsplit(" ", 1) for x in lines if x[0] != "#")})
 
     def result(self, job, path, **params):
         reply = self.get(f"/jobs/{job['id']}/{path}", params=params)

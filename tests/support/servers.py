@@ -1,6 +1,7 @@
 """Real PostgreSQL, Redis and Briareus processes, on loopback, started and stopped by the tests."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -11,10 +12,16 @@ import tempfile
 import time
 import uuid
 from pathlib import Path
+from unittest import mock
 
 import httpx
+import psutil
 import psycopg
 import pytest
+
+import briareus_migrations
+from briareus_store.database import Database
+from briareus_store.settings import Settings
 
 BRIAREUS = str(Path(sys.executable).with_name("briareus"))
 
@@ -44,18 +51,61 @@ def program(name):
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
 
 
+def environment(env=None):
+    return {name: value for name, value in os.environ.items() if not name.startswith("BRIAREUS_")} | (env or {})
+
+
+def briareus(*arguments, env=None, status=0):
+    """Run a command that must end with this status; return what it printed, or its error."""
+    command = [BRIAREUS, *map(str, arguments)]
+    done = subprocess.run(command, env=environment(env), capture_output=True, text=True, timeout=120)
+    assert done.returncode == status, done.stderr
+    return (done.stderr if status else done.stdout).strip()
+
+
 class Process:
     """A program in a process group of its own, so that its children end with it."""
 
-    def __init__(self, *command, env=None, stop_signal=signal.SIGTERM, **options):
-        clean = {name: value for name, value in os.environ.items() if not name.startswith("BRIAREUS_")}
-        self.command, self.stop_signal = [str(word) for word in command], stop_signal
-        self.options = {"env": clean | (env or {}), "start_new_session": True, **options}
+    def __init__(self, *command, env=None, stop_signal=signal.SIGTERM, log=None, **options):
+        """Standard error is added to the file `log`, if one is named."""
+        self.command, self.stop_signal, self.log = [str(word) for word in command], stop_signal, log
+        self.options = {"env": environment(env), "start_new_session": True, **options}
         self.popen = None
 
     def start(self):
-        self.popen = subprocess.Popen(self.command, **self.options)
+        with self.log.open("a") if self.log else contextlib.nullcontext() as stderr:
+            self.popen = subprocess.Popen(self.command, **{"stderr": stderr, **self.options})
         return self
+
+    def logged(self):
+        return [json.loads(line) for line in self.log.read_text().splitlines()]
+
+    def children(self):
+        return psutil.Process(self.popen.pid).children(recursive=True)
+
+    def signal_all(self, number):
+        """The parent first, so that it starts no more children. PostgreSQL's leave the process group."""
+        if self.popen.poll() is None:
+            self.popen.send_signal(signal.SIGSTOP)
+            for process in [*self.children(), psutil.Process(self.popen.pid)]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.send_signal(number)
+
+    @contextlib.contextmanager
+    def frozen(self):
+        self.signal_all(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.signal_all(signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def killed(self):
+        self.kill()
+        try:
+            yield
+        finally:
+            self.start()
 
     def stop(self):
         self.popen.send_signal(self.stop_signal)
@@ -64,6 +114,7 @@ class Process:
         self.kill()
 
     def kill(self):
+        self.signal_all(signal.SIGKILL)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.popen.pid, signal.SIGKILL)
         self.popen.wait()
@@ -96,8 +147,14 @@ class Postgres(Process):
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
     def start(self):
+        def connect():
+            # After a kill it refuses to start until the last of its old processes has gone.
+            if self.popen.poll() is not None:
+                Process.start(self)
+            return psycopg.connect(self.url())
+
         super().start()
-        wait_for(lambda: psycopg.connect(self.url())).close()
+        wait_for(connect).close()
         return self
 
     def new_database(self):
@@ -125,36 +182,73 @@ class Redis(Process):
 
 
 class Api(Process):
-    def __init__(self, *arguments, env=None):
+    def __init__(self, *arguments, env=None, log=None):
         self.port = free_port()
         self.url, self.env = f"http://127.0.0.1:{self.port}", env or {}
-        super().__init__(BRIAREUS, "serve", "--port", self.port, *arguments, env=env, stdout=subprocess.DEVNULL)
+        command = BRIAREUS, "serve", "--port", self.port, *arguments
+        super().__init__(*command, env=_logging(env, log), log=log, stdout=subprocess.DEVNULL)
 
     def start(self):
         super().start()
-        wait_for(lambda: httpx.get(f"{self.url}/readyz", trust_env=False).is_success)
+        wait_for(lambda: httpx.get(f"{self.url}/healthz", trust_env=False).is_success)
         return self
 
 
-def embedded(folder, workers=2, env=None):
-    return Api("--data-dir", folder, "--workers", workers, env=env)
+def embedded(folder, workers=2, env=None, log=None):
+    return Api("--workers", workers, env={"BRIAREUS_DATA_DIR": str(folder), **(env or {})}, log=log)
 
 
-def celery_worker(env, processes=2):
-    return Process(BRIAREUS, "worker", "--workers", processes, env=env, stdout=subprocess.DEVNULL)
+def celery_worker(env, processes=2, log=None):
+    return Process(BRIAREUS, "worker", "--workers", processes, env=_logging(env, log), log=log)
+
+
+def _logging(env, log):
+    """Without a file, only what is wrong is worth showing."""
+    return {"BRIAREUS_LOG_LEVEL": "INFO" if log else "WARNING", **(env or {})}
+
+
+def settings_of(env):
+    """The settings that a process would read from this environment."""
+    with mock.patch.dict(os.environ, environment(env), clear=True):
+        return Settings()
+
+
+@contextlib.contextmanager
+def database_of(env):
+    database = Database(settings_of(env))
+    try:
+        yield database
+    finally:
+        database.engine.dispose()
 
 
 def migrated(postgres, redis):
     """The environment for a new, migrated database."""
     env = {"BRIAREUS_DATABASE_URL": postgres.new_database(), "BRIAREUS_BROKER_URL": redis.url}
-    subprocess.run([BRIAREUS, "migrate"], env=os.environ | env, check=True, stdout=subprocess.DEVNULL)
+    with database_of(env) as database:
+        briareus_migrations.upgrade(database)
     return env
 
 
+class Cluster(contextlib.ExitStack):
+    """The API and Celery workers on their own PostgreSQL and Redis. `workers` gives each one's processes."""
+
+    def __init__(self, workers=(2,), env=None, log=None):
+        super().__init__()
+        self._sizes, self.env, self._log = workers, env or {}, log
+
+    def __enter__(self):
+        with contextlib.ExitStack() as started:
+            self.postgres, self.redis = started.enter_context(Postgres()), started.enter_context(Redis())
+            self.env = migrated(self.postgres, self.redis) | self.env
+            self.workers = [started.enter_context(celery_worker(self.env, size, self._log)) for size in self._sizes]
+            self.api = started.enter_context(Api(env=self.env, log=self._log))
+            self.push(started.pop_all())
+        return self
+
+
 @contextlib.contextmanager
-def distributed(workers=2):
-    """The API on its own PostgreSQL and Redis, with one Celery worker of so many processes."""
-    with Postgres() as postgres, Redis() as redis:
-        env = migrated(postgres, redis)
-        with celery_worker(env, workers), Api(env=env) as api:
-            yield api
+def distributed(workers=2, env=None, log=None):
+    """The API of a cluster with one Celery worker of so many processes."""
+    with Cluster([workers], env, log) as cluster:
+        yield cluster.api

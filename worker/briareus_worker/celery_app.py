@@ -7,6 +7,7 @@ import socket
 from functools import cache
 
 from billiard.process import current_process
+from billiard.util import get_logger
 from celery import Celery, signals
 from kombu.exceptions import KombuError
 from redis import RedisError
@@ -20,6 +21,7 @@ QUEUE, TASK = "briareus", "briareus.work"
 # Messages lie unread only while every worker is busy, and a busy worker looks for more steps by itself.
 # So a backlog of any size keeps no more than about this many in Redis.
 MAX_UNREAD = 32
+_BROKER_ERRORS = (KombuError, RedisError, OSError)
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ def make_app(settings: Settings) -> Celery:
         worker_proc_alive_timeout=60,
         worker_lost_wait=0.5,
         worker_redirect_stdouts=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         # With retries, a frozen Redis would block the sender for over a minute.
@@ -56,7 +59,7 @@ class CeleryDispatcher(Dispatcher):
                 unread = producer.channel.queue_declare(QUEUE).message_count
                 for _ in range(min(workers, MAX_UNREAD - unread)):
                     self._app.send_task(TASK, producer=producer, ignore_result=True)
-        except (KombuError, RedisError, OSError) as error:
+        except _BROKER_ERRORS as error:
             if self._reachable:
                 log.warning("The broker is unavailable; steps wait until it is back", extra=logs.outage(error))
             self._reachable = False
@@ -64,11 +67,25 @@ class CeleryDispatcher(Dispatcher):
             self._reachable = True
 
 
+def worker_answers(settings: Settings) -> bool:
+    """Whether a worker on this host answers through the broker."""
+    try:
+        with make_app(settings) as app:
+            return bool(app.control.ping(timeout=5, limit=1, pattern=f"celery@{_prefix()}*", matcher="glob"))
+    except _BROKER_ERRORS:
+        return False
+
+
+def _prefix() -> str:
+    """Of the names of this host's workers. PostgreSQL keeps 63 characters of a session's name."""
+    return f"{socket.gethostname()[:40]}-"
+
+
 def run_worker(settings: Settings) -> None:
     # Imported before the fork, so that a process that dies is replaced at once.
     from briareus_worker.runner import Runner
 
-    app, worker = make_app(settings), f"{socket.gethostname()[:40]}-{secrets.token_hex(4)}"
+    app, worker = make_app(settings), _prefix() + secrets.token_hex(4)
     # One byte that the pool's processes share with their parent.
     stopping = mmap.mmap(-1, 1)
 
@@ -92,7 +109,10 @@ def run_worker(settings: Settings) -> None:
             # Celery would log the exception's message.
             log.exception("A worker met a fault outside any step")
 
-    signals.setup_logging.connect(lambda **_: logs.configure(settings.log_level), weak=False)
+    logs.configure(settings.log_level)
+    # The pool's logger would write plain text, and any receiver of this signal keeps Celery from configuring ours.
+    get_logger().handlers = logging.getLogger().handlers
+    signals.setup_logging.connect(lambda **_: None, weak=False)
     signals.worker_process_init.connect(lambda **_: runner(), weak=False)
     signals.worker_shutting_down.connect(stop, weak=False)
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 from functools import partial
 from multiprocessing.connection import wait
@@ -19,6 +20,13 @@ from briareus_worker.dispatcher import Dispatcher, take_back
 from briareus_worker.periodic import Periodic
 
 SUPERVISE_SECONDS = 0.25
+
+if sys.platform == "linux":
+    # The engine is imported once, so that processes start, and are replaced, at once. Elsewhere forking is unsafe.
+    _CONTEXT = multiprocessing.get_context("forkserver")
+    _CONTEXT.set_forkserver_preload([__name__, "briareus_worker.runner"])
+else:
+    _CONTEXT = multiprocessing.get_context("spawn")
 
 
 class EmbeddedWorkers(Dispatcher):
@@ -60,7 +68,7 @@ class EmbeddedWorkers(Dispatcher):
         for name in (f"embedded/{number}" for number in range(self._settings.workers)):
             if name not in self._processes or not self._processes[name].is_alive():
                 arguments = self._settings, name, self._bell, self._ear
-                process = multiprocessing.get_context("spawn").Process(target=_work, args=arguments, daemon=True)
+                process = _CONTEXT.Process(target=_work, args=arguments, daemon=True)
                 process.start()
                 self._processes[name] = process
 

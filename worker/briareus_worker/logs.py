@@ -40,7 +40,8 @@ def configure(level: str) -> None:
     )
     for package in "briareus_service", "briareus_worker":
         logging.getLogger(package).setLevel(level)
-    warnings.showwarning = _log_warning
+    warnings.formatwarning = _describe_warning
+    logging.captureWarnings(True)
 
 
 @contextmanager
@@ -74,7 +75,5 @@ def _causes(error: BaseException | None) -> Iterator[dict[str, object]]:
         error = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__
 
 
-def _log_warning(
-    message: object, category: type[Warning], filename: str, lineno: int, file: object = None, line: object = None
-) -> None:
-    logging.getLogger("py.warnings").warning("%s at %s:%d", category.__name__, filename, lineno)
+def _describe_warning(message: object, category: type[Warning], filename: str, lineno: int, line: object = None) -> str:
+    return f"{category.__name__} at {filename}:{lineno}"

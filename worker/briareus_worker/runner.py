@@ -7,13 +7,12 @@ import threading
 import time
 from collections.abc import Callable
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from briareus.analysis import analyze
 from briareus.errors import BriareusError
 from briareus.pipeline.plan import FIRST_STAGE
 from briareus.pipeline.steps import STEPS
+from briareus.precompile import precompile
 from briareus_store import ledger
 from briareus_store.database import Database
 from briareus_store.errors import Unavailable
@@ -119,9 +118,8 @@ def _explain(error: BaseException, stage: ledger.Task) -> tuple[str, str]:
 
 def _warm_up() -> None:
     """Load or compile the kernels before the first job needs them. A job that comes sooner shares the work."""
-    x, noise = np.random.default_rng(0).lognormal(size=(2, 200))
     try:
-        analyze({"x": x, "y": x * noise**0.1, "label": np.where(x > 1, "a", "b")}, threads=1)
+        precompile(only_defaults=True)
     except Exception:
         log.exception("Warming up failed")
     log.info("A worker is ready")

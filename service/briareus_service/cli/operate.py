@@ -69,12 +69,27 @@ def serve(
 @commands.command()
 def worker(workers: Workers = None) -> None:
     """Run steps from the broker."""
-    settings = load_settings(workers=workers)
-    if settings.embedded:
-        raise InvalidOptions("A worker needs BRIAREUS_DATABASE_URL and BRIAREUS_BROKER_URL; `serve` alone needs none.")
+    settings = _worker_settings(workers)
     from briareus_worker.celery_app import run_worker
 
     run_worker(settings)
+
+
+@commands.command()
+def ping_worker() -> None:
+    """Succeed if a worker on this host answers through the broker; for health checks."""
+    from briareus_worker.celery_app import worker_answers
+
+    if not worker_answers(_worker_settings()):
+        typer.echo("No worker on this host answers.", err=True)
+        raise typer.Exit(1)
+
+
+def _worker_settings(workers: int | None = None) -> "Settings":
+    settings = load_settings(workers=workers)
+    if settings.embedded:
+        raise InvalidOptions("A worker needs BRIAREUS_DATABASE_URL and BRIAREUS_BROKER_URL; `serve` alone needs none.")
+    return settings
 
 
 @commands.command()

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Response, UploadFile
+from fastapi import APIRouter, Depends, File, Response, UploadFile
 
 from briareus_service.dependencies import DEFAULT_LIMIT, Back, Cursor, Limit, Owner
 from briareus_service.problems import documented
@@ -14,7 +14,13 @@ router = APIRouter(prefix="/datasets", tags=["datasets"])
 # The routes that may have a body as large as a table.
 uploads = APIRouter(prefix="/datasets", tags=["datasets"])
 
-TableFile = Annotated[UploadFile, File(description="The table.")]
+
+async def _table_file(back: Back, file: Annotated[UploadFile, File(description="The table.")]) -> UploadFile:
+    back.settings.limits.require("upload_bytes", file.size or 0)
+    return file
+
+
+TableFile = Annotated[UploadFile, Depends(_table_file)]
 
 
 @uploads.post("", status_code=201, responses=documented(400, 413))
