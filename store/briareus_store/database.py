@@ -10,7 +10,7 @@ import filelock
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from briareus_store.column_types import register_array_dumper
+from briareus_store.column_types import FloatArray, register_array_dumper
 from briareus_store.errors import NotMigrated, Unavailable
 from briareus_store.settings import Settings
 
@@ -129,6 +129,8 @@ def _sqlite_engine(settings: Settings) -> sa.Engine:
 
 
 def _postgres_engine(url: str, lease_seconds: float, name: str) -> sa.Engine:
+    from psycopg.pq import Format
+
     engine = sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
         hide_parameters=True,
@@ -144,6 +146,13 @@ def _postgres_engine(url: str, lease_seconds: float, name: str) -> sa.Engine:
         # A process that freezes inside a transaction must not keep its locks.
         connection.execute(f"SET idle_in_transaction_session_timeout = {round(lease_seconds * 1000)}")
         connection.execute(f"SET lock_timeout = {PATIENCE_SECONDS * 1000}")
+
+    @sa.event.listens_for(engine, "before_cursor_execute", named=True)
+    def fetch_bulk_in_binary(cursor: "psycopg.Cursor", context: Any, **_: object) -> None:
+        # As text, bytes would travel in hexadecimal, at several times the cost.
+        columns = getattr(context.invoked_statement, "selected_columns", ())
+        if any(isinstance(column.type, FloatArray | sa.LargeBinary) for column in columns):
+            cursor.format = Format.BINARY
 
     return engine
 

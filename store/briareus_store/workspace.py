@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any, BinaryIO, cast
 
@@ -18,8 +19,10 @@ from briareus.table.rows import Rows
 from briareus_store import chunks, datasets, files, jobs, ledger, results, tables
 from briareus_store.database import Database, insert
 
-# Bulk is written ahead in transactions of about this many chunks (16 MB), so that none holds a lock for long.
-RECORDS_PER_WRITE = 500
+# Bulk is written ahead in transactions of about this many chunks (8 MB), so that none holds a lock for long.
+RECORDS_PER_WRITE = 250
+# Threads that write it while the step goes on. Reading a table is one step, and would leave other cores idle.
+WRITERS = 2
 
 
 class StoredWorkspace:
@@ -33,6 +36,8 @@ class StoredWorkspace:
         self._documents = _documents_of(self._job.id)
         self._records: list[chunks.Record] = []
         self._job_fields: dict[str, Any] = {}
+        self._writers = ThreadPoolExecutor(WRITERS, "write-ahead")
+        self._writes: list[Future[None]] = []
 
     def source(self) -> bytes:
         return datasets.content(self._database, jobs.require_rows(self._job).dataset_id or "")
@@ -71,8 +76,9 @@ class StoredWorkspace:
 
     def commit(self, seconds: float) -> int:
         """Finish the step, which took so long, and return the number of steps that it sets free."""
+        self._await_writes(leaving=0)
         with self._database.write() as connection:
-            self._write(connection)
+            insert_records(connection, self._job.id, self._records)
             if self._job_fields:
                 connection.execute(tables.jobs.update().where(tables.jobs.c.id == self._job.id), self._job_fields)
             return ledger.finish(connection, self._claim, seconds)
@@ -84,13 +90,18 @@ class StoredWorkspace:
         for record in records:
             self._records.append(record)
             if len(self._records) >= RECORDS_PER_WRITE:
-                with self._database.write() as connection:
-                    self._write(connection)
-                    ledger.hold(connection, self._claim)
+                self._await_writes(leaving=WRITERS)
+                self._writes.append(self._writers.submit(self._write, self._records))
+                self._records = []
 
-    def _write(self, connection: sa.Connection) -> None:
-        insert_records(connection, self._job.id, self._records)
-        self._records = []
+    def _write(self, records: list[chunks.Record]) -> None:
+        with self._database.write() as connection:
+            insert_records(connection, self._job.id, records)
+            ledger.hold(connection, self._claim)
+
+    def _await_writes(self, leaving: int) -> None:
+        while len(self._writes) > leaving:
+            self._writes.pop(0).result()
 
 
 def insert_records(connection: sa.Connection, job_id: str, records: Iterable[chunks.Record]) -> None:

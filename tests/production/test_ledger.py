@@ -8,7 +8,7 @@ import pytest
 from redis import Redis
 
 from briareus.pipeline.plan import Plan
-from briareus_store import jobs, ledger, removal, tables, tallies
+from briareus_store import jobs, ledger, removal, tables, tallies, workspace
 from briareus_store.database import Database
 from briareus_store.errors import IdempotencyKeyReused, QueueFull, Unavailable
 from briareus_worker import celery_app, dispatcher
@@ -44,11 +44,11 @@ class Counting(dispatcher.Dispatcher):
 
 def test_a_worker_that_lost_its_step_can_store_nothing(database):
     job, slow = submit(database), claim(database, "slow")
-    workspace, before = compute(database, slow), row_counts(database)
+    computed, before = compute(database, slow), row_counts(database)
     dispatcher.take_back(database, [slow])
     successor = claim(database, "slow")
     with pytest.raises(ledger.ClaimLost):
-        workspace.commit(0)
+        computed.commit(0)
     with pytest.raises(ledger.ClaimLost), database.write() as connection:
         ledger.fail(connection, slow, "late", "Too late.")
     assert row_counts(database) == before
@@ -198,3 +198,19 @@ def test_folding_the_tallies_keeps_their_totals(database):
         tallies.fold(connection)
         assert len(connection.execute(tables.tallies.select()).all()) == 3
     assert totals(database) == {("step", "read"): 1, ("step", "apply"): 9, ("job", "succeeded"): 1}
+
+
+def test_rows_written_ahead_by_a_lost_attempt_are_not_doubled(database, monkeypatch):
+    submit(database)
+    drain(database)
+    undisturbed = row_counts(database)
+    monkeypatch.setattr(workspace, "RECORDS_PER_WRITE", 1)
+    submit(database)
+    while first := claim(database):
+        lost = compute(database, first)
+        lost._await_writes(leaving=0)
+        dispatcher.take_back(database, [first])
+        with pytest.raises(ledger.ClaimLost):
+            lost.commit(0)
+        compute(database, claim(database)).commit(0)
+    assert row_counts(database) == {name: 2 * count for name, count in undisturbed.items()}

@@ -16,7 +16,7 @@ from tests.support.client import Client
 from tests.support.servers import wait_for
 from tests.support.tables import csv, orders, with_bad_order
 
-# The last has several steps in a stage, and stores its rows in several transactions.
+# The last has several steps in a stage.
 ROWS = (300, 1000, 3000, 40_000)
 COMPARED = ("columns", "scalings", "selection", "models", "errors.csv")
 
