@@ -65,3 +65,14 @@ def weighted_sum(constant: float, terms: Sequence[tuple[float, str]], digits: in
         parts.append((coefficient, name if size == "1" else f"{size} × {name}"))
     text = " ".join(f"{'−' if value < 0 else '+'} {part}" for value, part in parts)
     return text[2:] if text[0] == "+" else f"−{text[2:]}"
+
+
+def formula(constant: float, terms: Sequence[tuple[float, str]], spread: float) -> str:
+    """A weighted sum whose results vary by `spread`, with the digits that it takes to work it by hand."""
+    rounding_dust = abs(constant) < 1e-9 * spread
+    return weighted_sum(0 if rounding_dust else constant, terms, digits_within(constant, spread))
+
+
+def digits_within(value: float, spread: float) -> int:
+    """Four significant digits, and more where `value` dwarfs `spread`, as years and timestamps do."""
+    return 4 + int(math.log10(min(max(abs(value) / spread, 1), 1e11))) if spread else 15

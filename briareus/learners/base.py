@@ -20,6 +20,8 @@ class Wording:
     inputs: dict[str, str]
     """Each input column's scaled form."""
     columns: dict[str, Column]
+    spread: float = 1.0
+    """The range of the scaled output."""
 
 
 class Learner(Document):

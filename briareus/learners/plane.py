@@ -33,7 +33,7 @@ class Plane(Learner):
 
     def describe(self, wording: Wording) -> str:
         terms = [(term.coefficient, term.feature.describe(wording)) for term in self.terms]
-        lines = [f"{wording.output} = {words.weighted_sum(self.intercept, terms)}"]
+        lines = [f"{wording.output} = {words.formula(self.intercept, terms, wording.spread)}"]
         if self.redundant:
             lines.append(f"Dropped as redundant: {words.listing([own.describe(wording) for own in self.redundant])}.")
         return "\n".join(lines)

@@ -115,9 +115,9 @@ class Modeller:
         """Sums stay exact on raw axes and products on logarithmic ones; fitted CDFs suit the rest."""
         raw, logarithmic, fitted = spaces
         own = self.scalings[name]
-        cdfs = [version for version in own.versions if version.family]
         pairings = [(raw, IDENTITY), (logarithmic, own.logarithm), (fitted, IDENTITY)]
-        pairings += [(logarithmic, cdf) for cdf in cdfs[:1]] + [(fitted, cdf) for cdf in cdfs]
+        if own.candidates:
+            pairings += [(logarithmic, own.versions[0]), (fitted, own.versions[0])]
         return [pairing for i, pairing in enumerate(pairings) if not _repeats(pairing, pairings[:i])]
 
     def _formula(self, candidate: _Candidate, rows: Ints, options: ModelOptions) -> Formula:

@@ -33,7 +33,7 @@ class Formula(Document):
         inputs = {axis.column: axis.label for axis in self.input_axes}
         outputs = [f"share({self.output_axis.label} is {words.quoted(label)})" for label in self.classes]
         rules = [
-            predictor.describe(Wording(output, inputs, columns))
+            predictor.describe(Wording(output, inputs, columns, self.output_axis.high - self.output_axis.low))
             for predictor, output in zip(self.predictors, outputs or [self.output_axis.label], strict=True)
         ]
         return "\n".join([*rules, *self._footnotes(columns)])

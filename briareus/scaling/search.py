@@ -13,7 +13,7 @@ from briareus.scaling.sketch import SIZE, Sketch
 from briareus.scaling.transform import IDENTITY, Scaling
 from briareus.table.columns import Column
 
-# Well-fitting CDFs are nearly the same curve, so a few are as good as all, and later stages try each.
+# Well-fitting CDFs are nearly the same curve, so a few are as good as all. The hill climb tries each.
 KEPT_FITS = 2
 # A needless parameter lowers A² by up to about this, less as more rows smooth the sketch.
 A2_PER_PARAMETER = 0.25

@@ -142,7 +142,9 @@ def _notices(inputs: list[str], outputs: list[str], unused: list[str], options: 
         message = f"No column adds {_min_gain(options):g}, so each model is a constant. Lower selection.min_gain."
         yield Notice(code="no_inputs", message=message)
     elif not inputs:
-        yield Notice(code="nothing_predicts", message="No column predicts any other, so each model is a constant.")
+        yield Notice(
+            code="nothing_predicts", message="No column by itself predicts another, so each model is a constant."
+        )
     elif options.method != "manual" and not options.max_inputs and len(inputs) == MOST_INPUTS:
         message = f"The search stopped at {MOST_INPUTS} inputs. Raise selection.max_inputs to allow more."
         yield Notice(code="input_limit", message=message)

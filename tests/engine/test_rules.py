@@ -95,10 +95,12 @@ def test_a_cut_on_dates_is_a_date(start, step, shown):
     assert model.mean_squared_error < 1e-20
 
 
-def test_a_formula_on_timestamps_has_the_digits_to_be_worked_by_hand():
+@pytest.mark.parametrize("learner", ["tree", "linear"])
+def test_a_formula_on_timestamps_has_the_digits_to_be_worked_by_hand(learner):
     x = 1_767_225_600_000 + np.random.default_rng(0).integers(0, 10**6, 300)
     y = (x - x.min()) / 7000 + 0.5
-    intercept, slope = re.fullmatch(r"y = −(\S+) \+ (\S+) × x", rule_lines(model_of({"x": x, "y": y}))[0]).groups()
+    (line,) = rule_lines(model_of({"x": x, "y": y}, model={"learner": learner}))
+    intercept, slope = re.fullmatch(r"y = −(\S+) \+ (\S+) × x", line).groups()
     assert_allclose(float(slope) * x - float(intercept), y, atol=0.002 * np.ptp(y))
 
 

@@ -69,14 +69,13 @@ class Leaf(Document):
         return np.asarray(np.clip(total, self.low, self.high))
 
     def formula(self, labels: dict[str, str]) -> str:
-        # Where large terms nearly cancel, as with years or timestamps, four digits would say nothing.
-        cancelled = abs(self.intercept) / (self.high - self.low) if self.high > self.low else np.inf
-        digits = 4 + int(np.log10(np.clip(cancelled, 1, 1e11)))
+        spread = self.high - self.low
         terms = [(coefficient, labels[name]) for name, coefficient in self.coefficients.items()]
-        limits = ("at least", self.low, self.floored), ("at most", self.high, self.capped)
-        held = "".join(f", {side} {words.number(limit, digits)}" for side, limit, binds in limits if binds)
-        rounding_dust = cancelled < 1e-9
-        return words.weighted_sum(0 if rounding_dust else self.intercept, terms, digits) + held
+        text = words.formula(self.intercept, terms, spread)
+        for side, limit, binds in ("least", self.low, self.floored), ("most", self.high, self.capped):
+            if binds:
+                text += f", at {side} {words.number(limit, words.digits_within(limit, spread))}"
+        return text
 
 
 Node = TypeAliasType("Node", Annotated[Split | Leaf, Field(discriminator="kind")])
