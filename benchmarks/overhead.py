@@ -35,7 +35,7 @@ def main():
         log, results = Path(folder, "log"), []
         with (
             servers.embedded(Path(folder, "data"), given.workers, log=log) as embedded,
-            servers.distributed(given.workers, log=log) as distributed,
+            servers.distributed(given.workers, log=log, durable=True) as distributed,
             Client(embedded.url) as sqlite,
             Client(distributed.url) as postgres,
         ):

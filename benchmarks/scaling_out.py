@@ -157,7 +157,7 @@ def main():
     given = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
-        servers.Cluster(workers=(), log=Path(folder, "api")) as cluster,
+        servers.Cluster(workers=(), log=Path(folder, "api"), durable=True) as cluster,
         Client(cluster.api.url, timeout=660) as api,
     ):
         finished = scale_out(cluster, api, Path(folder), given)

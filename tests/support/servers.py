@@ -127,7 +127,8 @@ class Process:
 
 
 class Postgres(Process):
-    def __init__(self):
+    def __init__(self, durable=False):
+        """Only a power cut could tell that it is not `durable`, but timings can."""
         initdb, postgres = program("initdb"), program("postgres")
         self.folder, self.port = tempfile.mkdtemp(prefix="briareus-postgres-"), free_port()
         # PostgreSQL refuses to run as root.
@@ -138,9 +139,9 @@ class Postgres(Process):
         subprocess.run(
             [initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "-N"], check=True, **options
         )
-        listen = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        listen = ["-h", "127.0.0.1", "-p", self.port, "-k", "", "-c", f"fsync={durable}"]
         super().__init__(
-            postgres, "-D", "data", *listen, stop_signal=signal.SIGINT, stderr=subprocess.DEVNULL, **options
+            postgres, "-D", "data", *listen, stop_signal=signal.SIGQUIT, stderr=subprocess.DEVNULL, **options
         )
 
     def url(self, database="postgres"):
@@ -233,13 +234,13 @@ def migrated(postgres, redis):
 class Cluster(contextlib.ExitStack):
     """The API and Celery workers on their own PostgreSQL and Redis. `workers` gives each one's processes."""
 
-    def __init__(self, workers=(2,), env=None, log=None):
+    def __init__(self, workers=(2,), env=None, log=None, durable=False):
         super().__init__()
-        self._sizes, self.env, self._log = workers, env or {}, log
+        self._sizes, self.env, self._log, self._durable = workers, env or {}, log, durable
 
     def __enter__(self):
         with contextlib.ExitStack() as started:
-            self.postgres, self.redis = started.enter_context(Postgres()), started.enter_context(Redis())
+            self.postgres, self.redis = started.enter_context(Postgres(self._durable)), started.enter_context(Redis())
             self.env = migrated(self.postgres, self.redis) | self.env
             self.workers = [started.enter_context(celery_worker(self.env, size, self._log)) for size in self._sizes]
             self.api = started.enter_context(Api(env=self.env, log=self._log))
@@ -248,7 +249,7 @@ class Cluster(contextlib.ExitStack):
 
 
 @contextlib.contextmanager
-def distributed(workers=2, env=None, log=None):
+def distributed(workers=2, **options):
     """The API of a cluster with one Celery worker of so many processes."""
-    with Cluster([workers], env, log) as cluster:
+    with Cluster([workers], **options) as cluster:
         yield cluster.api
