@@ -2,11 +2,24 @@
 
 import math
 from collections.abc import Iterable
+from typing import Literal
 
 from briareus.table.columns import NEW_LEVEL, STRAY, Column
 from briareus.table.dates import parse_date
 from briareus.table.labels import NO_LABEL, NO_VALUE, folded
 from briareus.table.numbers import parse_number, unit_fits
+
+Kind = Literal["blank", "number", "date", "word"]
+
+
+def kind_of(cell: str) -> Kind:
+    """What a cell looks like, whatever its column."""
+    if cell.replace(".", "", 1).isdecimal():
+        return "number"
+    # A formula's error, like #DIV/0!, stands where a value belongs.
+    if cell.strip().lower() in NO_VALUE or (cell.startswith("#") and cell.endswith(("!", "?"))):
+        return "blank"
+    return "number" if parse_number(cell) else "date" if parse_date(cell) else "word"
 
 
 def label_cell(text: str, column: Column) -> float:
@@ -41,9 +54,11 @@ def is_coded(text: str, codes: list[str]) -> bool:
     return bool(codes) and folded(text) in map(folded, codes)
 
 
-def coded_numbers(codes: Iterable[str]) -> list[float]:
-    """A code like -999 also stands for -999.0 and -999,00."""
-    return [number.value for number in map(parse_number, codes) if number and not number.unit]
+def coded_values(column: Column) -> list[float]:
+    """The cells that the column's missing-value codes stand for, so that -999 covers -999.0 and -999,00."""
+    if column.type == "datetime":
+        return [day for code in column.missing_codes for day in parse_date(code).values()]
+    return [number.value for number in map(parse_number, column.missing_codes) if number and not number.unit]
 
 
 def missing_words(codes: Iterable[str]) -> frozenset[str]:

@@ -18,10 +18,11 @@ import polars as pl
 
 from briareus.documents import Notice
 from briareus.errors import LimitExceeded, UnreadableFile
+from briareus.table.cells import kind_of
 from briareus.table.errors import ExtraFields
 from briareus.table.grid import Grid
 from briareus.table.labels import NO_VALUE
-from briareus.table.layout import Record, find_layout, head_rows, kind_of, named_lines
+from briareus.table.layout import Record, find_layout, head_rows, named_lines
 from briareus.table.limits import Limits
 from briareus.table.numbers import AMBIGUOUS, parse_number
 from briareus.table.options import ReadingOptions
@@ -35,6 +36,8 @@ _NO_SEPARATOR = "\x1f"
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(?:\r\n?|\n)')
 _LONGEST_LINE = 2**24
 _BATCH_CELLS = 200_000
+# Rows that decide which columns polars is to try as numbers.
+_GLANCE = 40
 
 _AMBIGUOUS = re.compile(AMBIGUOUS)
 _WHOLE = re.compile(r"(?:(?:0|-?[1-9][0-9]{0,14})\n)+")
@@ -76,7 +79,7 @@ def read_delimited(text: bytes, encoding: str, options: ReadingOptions, limits: 
     body = _Body(text, separator, ends[min(layout.first_row - 1, len(head))], width)
     dialect = Dialect(format="csv", encoding=encoding, separator=None if separator == _NO_SEPARATOR else separator)
     if rows and body.suits_polars(head_lines):
-        kinds = [_TEXT] * width if all_text else _plain_columns(rows, width, options)
+        kinds = [_TEXT] * width if all_text else _plain_columns(rows[:_GLANCE], width, options)
         if (cells := body.read_quickly(kinds)) is not None:
             return trimmed_grid(cells, layout, dialect, options, respell=body.read_column)
     cells, uneven, blanked = body.read_carefully(layout.first_row, usual, options, limits)
@@ -118,7 +121,8 @@ def _find_separator(lines: list[str]) -> str:
     for separator in filter(whole.__contains__, _SEPARATORS):
         rows = split(separator)
         several = [row for row in rows if len(row) > 1]
-        if 2 * len(several) >= len(rows[-20:]) and any(len(row) > 1 for row in rows[-20:]):
+        # It must split most lines: of all, or of the last ones where many titles come first.
+        if 2 * len(several) >= len(rows) or sum(len(row) > 1 for row in rows[-20:]) > 10:
             scores[separator] = _usual_width(several)[1]
     # One heading over numbers like 12,5 is a single column, and not a title over two.
     if list(scores) == [","] and "," not in lines[0] and all(map(parse_number, lines[1:])):
@@ -136,7 +140,7 @@ def _plain_columns(rows: list[list[str]], width: int, options: ReadingOptions) -
     """For each column: the type that polars may parse it as with nothing lost, and its spelling of a gap."""
     kinds: list[_Parsing] = []
     shows_point = options.decimal == "."
-    for cells in zip(*(row for row in rows[:40] if len(row) == width), strict=True):
+    for cells in zip(*(row for row in rows if len(row) == width), strict=True):
         gap = min((cell for cell in cells if cell and cell.casefold() in NO_VALUE), default="")
         values = [cell for cell in cells if cell and cell != gap]
         listed = "\n".join(values) + "\n"
@@ -149,7 +153,10 @@ def _plain_columns(rows: list[list[str]], width: int, options: ReadingOptions) -
             kinds.append((pl.Float64(), gap))
         else:
             kinds.append(_TEXT)
-    if not shows_point or any("," in cell and parse_number(cell) for row in rows[:40] for cell in row):
+    if shows_point and not any("," in cell and parse_number(cell) for row in rows for cell in row):
+        # Whole numbers too, as fractions may come further down.
+        kinds = [_TEXT if kind == pl.String else (pl.Float64(), gap) for kind, gap in kinds]
+    else:
         kinds = [_TEXT if kind == pl.Float64 else (kind, gap) for kind, gap in kinds]
     return kinds or [_TEXT] * width
 
@@ -184,8 +191,9 @@ class _Body:
                     cells[place] = _narrowed(cells[place], kind, gap)
         except pl.exceptions.PolarsError:
             return None
-        # Polars fills out a short line in silence, which leaves a gap in the last column.
-        return None if cells[-1].has_nulls() and self._has_short_lines() else cells
+        # Polars silently fills out a short line, which leaves a gap in the last column, and drops a final separator.
+        in_doubt = cells[-1].has_nulls() or self.text.endswith(self.separator.encode())
+        return None if in_doubt and self._has_uneven_lines() else cells
 
     def read_column(self, place: int) -> pl.Series:
         return self._polars([_TEXT] * self.width, [place])[0]
@@ -203,7 +211,8 @@ class _Body:
         )
         return [column.alias("") for column in frame]
 
-    def _has_short_lines(self) -> bool:
+    def _has_uneven_lines(self) -> bool:
+        """Judged on the text with all but its separators and line ends taken out."""
         marks = f'{self.separator}\n"'.encode()
         outline = self.text.translate(None, bytes(set(range(256)) - set(marks))).split(b"\n", self.lines_above)[-1]
         if b'"' in outline:

@@ -14,7 +14,7 @@ from briareus.errors import UnreadableFile
 from briareus.table.delimited import read_delimited
 from briareus.table.frames import Source, frame_grid
 from briareus.table.grid import Grid
-from briareus.table.json_records import JSON_START, read_json
+from briareus.table.json_records import is_json, read_json
 from briareus.table.limits import Limits
 from briareus.table.options import ReadingOptions
 from briareus.table.parquet import read_parquet
@@ -51,6 +51,8 @@ def read_grid(source: Source, options: ReadingOptions, limits: Limits, *, all_te
         except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
             raise UnreadableFile("The file is damaged, cut short or locked by a password; save it again.") from None
         grid = replace(grid, dialect=grid.dialect.model_copy(update={"compression": compression}))
+    # The readers refuse early, by estimates; this is the exact count.
+    limits.require_shape(len(grid.lines), len(grid.columns))
     for cells in grid.columns.values():
         if cells.dtype == pl.String and cells.str.len_bytes().gt(limits.cell_length).any():
             limits.require("cell_length", cells.str.len_chars().drop_nulls().to_numpy().max())
@@ -66,8 +68,8 @@ def _read_file(content: bytes, options: ReadingOptions, limits: Limits, all_text
         if content.startswith(start):
             raise UnreadableFile(f"The file is {kind}. {_FORMATS}")
     text, encoding = _as_utf8(content, options.encoding)
-    if JSON_START.match(text):
-        return read_json(text.decode(), encoding, limits)
+    if is_json(text):
+        return read_json(text, encoding, limits)
     return read_delimited(text, encoding, options, limits, all_text)
 
 
@@ -78,14 +80,14 @@ def _unpacked(content: bytes, limits: Limits) -> tuple[bytes, str | None]:
         with gzip.open(io.BytesIO(content)) as stream:
             while block := stream.read(2**20):
                 size += len(block)
-                limits.require("decompressed_bytes", size)
+                limits.require_expansion(len(content), size)
             stream.seek(0)
             return stream.read(size), "gzip"
     if content.startswith(_ZIP):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             files = [file for file in archive.infolist() if not (file.is_dir() or file.filename.startswith("__MACOSX"))]
             if len(files) == 1:
-                limits.require("decompressed_bytes", files[0].file_size)
+                limits.require_expansion(len(content), files[0].file_size)
                 with archive.open(files[0]) as member:
                     return member.read(files[0].file_size), "zip"
     return content, None

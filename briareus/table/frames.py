@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ from briareus.table.limits import Limits
 from briareus.table.rows import Dialect
 
 Source = bytes | pl.DataFrame
+
+# The years 1 to 9999, in milliseconds since 1970.
+_MOMENTS = (-62_135_596_800_000, 253_402_214_400_000)
 
 
 def as_source(table: Any) -> Source:
@@ -77,11 +81,14 @@ def _plain(cells: pl.Series) -> pl.Series | None:
         return whole
     if kind == pl.Duration:
         return cells.dt.total_seconds(fractional=True)
+    if kind == pl.Date:
+        return cells.clip(date.min, date.max).cast(pl.String)  # databases have dates of infinity
     if kind == pl.Datetime:
-        return cells.dt.cast_time_unit("ms").dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+        moments = cells.dt.epoch("ms").clip(*_MOMENTS).cast(pl.Datetime("ms"))
+        return moments.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
     try:
         return cells.cast(pl.String).str.replace_all("\0", "", literal=True)
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
 
 

@@ -16,8 +16,6 @@ from briareus.table.rows import Dialect
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _AMBIGUOUS = re.compile(AMBIGUOUS)
-# Up to here, float64 holds every whole number.
-EXACT_WHOLE = 2**53
 
 
 @dataclass(frozen=True)

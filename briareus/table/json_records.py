@@ -1,78 +1,105 @@
 """JSON lines, and JSON arrays of records. Records are decoded one by one, so that limits hold as they come."""
 
+import io
 import json
 import re
+from array import array
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from briareus.errors import UnreadableFile
+from briareus.errors import BriareusError, LimitExceeded, UnreadableFile
 from briareus.table.grid import Grid, as_text, lines_under_header, series_of, unique_names
 from briareus.table.limits import Limits
 from briareus.table.numbers import AMBIGUOUS
 from briareus.table.rows import Dialect
 
-# A header like `[mm],[kg]` or `{a},{b}` is not JSON.
-JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{])')
-
 _BATCH = 20_000
-# The start of an array, alone or as the one member of an object like {"records": [...]}.
-_ARRAY = re.compile(r'\s*(\{\s*"[^"]*"\s*:\s*(?=\[\s*\{))?\[\s*')
-_SPACE, _COMMA = re.compile(r"\s*"), re.compile(r"\s*,?\s*")
+_LONGEST_RECORD = 2**24
+
+# A comment or a Markdown fence may come first. A header like `[mm],[kg]` or `{a},{b}` is not JSON.
+_LEAD = r"\s*(?:(?://|```)[^\n]*\n\s*){0,20}"
+_START = re.compile(_LEAD.encode() + rb'(\{\s*["}]|\[\s*[\[\]{])')
+# An array may be the one member of an object, as in {"records": [...]}.
+_OPENING = re.compile(_LEAD + r'(?P<array>(?P<object>\{\s*"[^"]*"\s*:\s*(?=\[\s*\{))?\[\s*)?')
+_GAP = re.compile(r"\s*,?\s*")
 
 
-def read_json(text: str, encoding: str, limits: Limits) -> Grid:
-    array = _ARRAY.match(text)
-    records = _records(text, array)
+def is_json(text: bytes) -> bool:
+    return _START.match(text) is not None
+
+
+def read_json(text: bytes, encoding: str, limits: Limits) -> Grid:
+    records = _Records(text)
     parts: dict[str, list[pl.Series]] = {}
-    lines: list[int] = []
-    while batch := list(islice(records, _BATCH)):
+    lines = array("q")
+    for batch in records.batches():
         names = dict.fromkeys(chain(parts, chain.from_iterable(record for _, record in batch)))
         limits.require_shape(len(lines) + len(batch), len(names))
         for name in names:
             if name not in parts:
                 parts[name] = [pl.Series(dtype=pl.Int64).extend_constant(None, len(lines))]
             parts[name].append(series_of([record.get(name) for _, record in batch]))
-        lines += [line for line, _ in batch]
+        lines.extend(line for line, _ in batch)
     unique, notices = unique_names(parts)
     return Grid(
         dict(zip(unique, map(_joined, parts.values()), strict=True)),
-        lines_under_header(len(lines)) if array else np.array(lines, dtype=np.int64),
-        Dialect(format="json" if array else "jsonl", encoding=encoding),
+        lines_under_header(len(lines)) if records.closing else np.array(lines, dtype=np.int64),
+        Dialect(format="json" if records.closing else "jsonl", encoding=encoding),
         notices,
     )
 
 
-def _records(text: str, array: re.Match[str] | None) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each record, with the line that it starts on."""
-    decode, gap = json.JSONDecoder().raw_decode, _COMMA if array else _SPACE
-    position = array.end() if array else _after(gap, text, 0)
-    line = 1 + text.count("\n", 0, position)
-    while text.startswith("{", position):
-        try:
-            record, end = decode(text, position)
-        except json.JSONDecodeError as error:
+class _Records:
+    """Decodes from a window on the text, so that no record can take more memory than the window allows."""
+
+    def __init__(self, text: bytes) -> None:
+        self._stream = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
+        self._window = self._stream.read(2 * _LONGEST_RECORD)
+        self._position, self._line = 0, 1
+        opening = self._skip(_OPENING, 0)
+        self.closing = "]}" if opening["object"] else "]" if opening["array"] else ""
+
+    def batches(self) -> Iterator[list[tuple[int, dict[str, Any]]]]:
+        """Records, each with the line that it starts on."""
+        decode, batch = json.JSONDecoder().raw_decode, []
+        while self._window.startswith("{", self._position):
+            try:
+                record, end = decode(self._window, self._position)
+            except (ValueError, RecursionError) as error:
+                raise self._broken(error) from None
+            batch.append((self._line, record))
+            self._skip(_GAP, end)
+            if len(batch) == _BATCH or self._position > _LONGEST_RECORD:
+                yield batch
+                batch = []
+            if self._position > _LONGEST_RECORD:
+                self._window, self._position = self._window[self._position :] + self._stream.read(self._position), 0
+                self._skip(_GAP, 0)
+        yield batch
+        if "".join(self._window[self._position :][:1000].split()).removesuffix("```") != self.closing:
             raise UnreadableFile(
-                f"The JSON is broken at line {error.lineno}, character {error.colno}: {error.msg}. Export it again."
-            ) from None
-        except (RecursionError, ValueError):
-            raise UnreadableFile(f"The record at line {line} is nested too deeply, or has an endless number.") from None
-        yield line, record
-        end = _after(gap, text, end)
-        line, position = line + text.count("\n", position, end), end
-    closing = "" if not array else "]}" if array[1] else "]"
-    if "".join(text[position : position + 1000].split()) != closing:
-        raise UnreadableFile(
-            f"The JSON is cut short, or holds something other than a record, at line {line}. "
-            'Send records like {"qty": 4, "price": 10}, in one array or one a line.'
-        )
+                f"The JSON is cut short, or holds something other than a record, at line {self._line}. "
+                'Send records like {"qty": 4, "price": 10}, in one array or one a line.'
+            )
 
+    def _skip(self, pattern: re.Pattern[str], start: int) -> re.Match[str]:
+        match = pattern.match(self._window, start)
+        assert match, "both patterns match an empty text"
+        self._line += self._window.count("\n", self._position, match.end())
+        self._position = match.end()
+        return match
 
-def _after(gap: re.Pattern[str], text: str, position: int) -> int:
-    return match.end() if (match := gap.match(text, position)) else position
+    def _broken(self, error: Exception) -> BriareusError:
+        if not isinstance(error, json.JSONDecodeError):
+            return UnreadableFile(f"The record at line {self._line} is nested too deeply, or has an endless number.")
+        if self._stream.read(1) and (error.pos > len(self._window) - 100 or error.msg.startswith("Unterminated")):
+            return LimitExceeded(f"The record at line {self._line} has more than {_LONGEST_RECORD:,} characters.")
+        line = self._line + self._window.count("\n", self._position, error.pos)
+        return UnreadableFile(f"The JSON is broken at line {line}: {error.msg.removesuffix(' at')}. Export it again.")
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:

@@ -5,24 +5,22 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
 
 from briareus import words
 from briareus.documents import Notice
 from briareus.errors import UnreadableFile
-from briareus.table.dates import parse_date
-from briareus.table.labels import NO_VALUE
-from briareus.table.numbers import parse_number
+from briareus.table.cells import Kind, kind_of
 from briareus.table.options import ReadingOptions
 
 Record = Sequence[str]
-Kind = Literal["blank", "number", "date", "word"]
 
 # The layout is judged from this many rows, and what the columns hold from the last few of those.
 HEAD_ROWS = 200
 _BODY_ROWS = 16
+_MOST_SETTINGS = 10
 
-RULER = re.compile(r"\s*:?[-=_*]{3,}:?\s*")
+# A line drawn across a table, or the fence around one that was copied from Markdown.
+RULER = re.compile(r"\s*(?::?[-=_]{3,}:?|```\w*)\s*")
 _BRACKETED = re.compile(r"\s*[(\[].*[)\]]\s*")
 
 
@@ -76,15 +74,6 @@ def named_lines(lines: Sequence[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {words.listing([str(line) for line in lines])}"
 
 
-def kind_of(cell: str) -> Kind:
-    if cell.replace(".", "", 1).isdigit():
-        return "number"
-    # A formula's error, like #DIV/0!, stands where a value belongs.
-    if cell.strip().casefold() in NO_VALUE or (cell.startswith("#") and cell.endswith(("!", "?"))):
-        return "blank"
-    return "number" if parse_number(cell) else "date" if parse_date(cell) else "word"
-
-
 class _Body:
     """What the rows of data look like."""
 
@@ -132,15 +121,27 @@ class _Body:
         counted = numbers == list(range(_count_filled(row))) and sum(row == other for other in self.rows) == 1
         return not (years or counted or (len(values) < len(cells) and min(steps) > 0))
 
-    def is_units(self, row: Record) -> bool:
+    def is_heading(self, row: Record) -> bool:
+        """It has words where the others have values, and none of their keys or labels."""
         cells = self._over_values(row)
-        if not cells or any(fits for _, fits in cells):
-            return False
-        labels = [(p, row[p]) for p, kind in self.kinds.items() if kind == "word" and p < len(row) and row[p].strip()]
-        if any(other is not row and other[p : p + 1] == [cell] for p, cell in labels for other in self.rows):
-            return False
+        return (
+            bool(cells)
+            and not any(fits for _, fits in cells)
+            and not any(
+                re.search(r"\d", cell) or sum(other[place : place + 1] == [cell] for other in self.rows) > 1
+                for place, cell in self._over_words(row)
+            )
+        )
+
+    def is_units(self, row: Record) -> bool:
+        if not (cells := self._over_values(row)):
+            return {cell.strip() for cell in row} <= {"", "-"} and set(self.kinds.values()) != {"word"}
         # One word in a row that is otherwise like the others is a stray cell, and must be found as such.
-        return len(cells) > 1 or (not labels and len(self.kinds) > 1) or bool(_BRACKETED.fullmatch(cells[0][0]))
+        alone = not self._over_words(row) and len(self.kinds) > 1
+        return self.is_heading(row) and (len(cells) > 1 or alone or bool(_BRACKETED.fullmatch(cells[0][0])))
+
+    def _over_words(self, row: Record) -> list[tuple[int, str]]:
+        return [(place, cell) for place, cell in enumerate(row) if self.kinds.get(place) == "word" and cell.strip()]
 
 
 def _find_header(rows: dict[int, Record], wide: list[int], body: _Body) -> int:
@@ -148,28 +149,22 @@ def _find_header(rows: dict[int, Record], wide: list[int], body: _Body) -> int:
         return wide[0] if wide else 0
     if all(kind == "word" for kind in body.kinds.values()):
         return wide[0] if wide and not body.is_data(rows[wide[0]]) else 0
-    # Settings like `Year,2026` above the header pass for data, so data begins where it goes on.
     above: list[int] = []
     for place, line in enumerate(wide):
         if not body.is_data(rows[line]):
             above.append(line)
-        elif not any(_outranks(rows[later], rows, above, line, body) for later in wide[place + 1 : place + 9]):
+            continue
+        # A setting like `Year,2026` passes for data, but a row of words follows that is fuller or set off by a gap.
+        fullest = max(_count_filled(rows[earlier]) for earlier in (*above, line))
+        following = wide[place + 1 : place + 1 + _MOST_SETTINGS]
+        if not any(
+            _count_filled(rows[k]) + (k - 1 not in rows) > fullest and body.is_heading(rows[k]) for k in following
+        ):
             break
-    if not above:
-        return 0
-    # The fullest row; of equals, the first in the last run without a gap.
+    # The fullest row. Of equals, the first after the last gap, as units come below names.
     fullness = {line: len({cell.strip() for cell in rows[line]} - {""}) for line in above}
     best = [line for line in above if fullness[line] == max(fullness.values())]
-    return max(line for line in best if line - 1 not in best and rows[line] not in [rows[k] for k in best if k < line])
-
-
-def _outranks(later: Record, rows: dict[int, Record], above: list[int], line: int, body: _Body) -> bool:
-    """Whether a later row is a better header than any so far: fuller, or set off by an empty row."""
-    fullest = max(_count_filled(rows[earlier]) for earlier in (*above, line))
-    set_off = any(
-        rows[number] is later and number - 1 not in rows for number in range(line, line + 12) if number in rows
-    )
-    return _count_filled(later) + set_off > fullest and body.is_units(later)
+    return max((line for line in best if line - 1 not in best), default=0)
 
 
 def _count_filled(row: Record) -> int:

@@ -48,9 +48,14 @@ class ReadingOptions(OptionGroup):
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
         try:
-            return name if name is None else iana_name(name.lower().removesuffix("sig").rstrip("-_"))
-        except ValueError:
+            # A byte-order mark is always allowed for, so utf-8-sig is utf-8.
+            known = iana_name(name.lower().removesuffix("sig").rstrip("-_"))
+            "".encode(known)  # refuses codecs like zlib
+            return known
+        except (ValueError, LookupError):
             raise ValueError("There is no such encoding; usual ones are utf-8, utf-16, cp1252 and shift_jis") from None
 
     @model_validator(mode="after")

@@ -25,7 +25,7 @@ def read_parquet(content: bytes, limits: Limits) -> Grid:
         groups = _struct(io.BytesIO(content[-8 - length : -8])).get(_ROW_GROUPS, [])
         limits.require_shape(sum(group[_ROWS] for group in groups), len(schema))
         sizes = (chunk[_CHUNK_METADATA][_UNCOMPRESSED_SIZE] for group in groups for chunk in group[_CHUNKS])
-        limits.require("decompressed_bytes", sum(sizes))
+        limits.require_expansion(len(content), sum(sizes))
         # A list column can hold any number of values in one row, so it is not even loaded.
         flat = [place for place, kind in enumerate(schema.values()) if not kind.is_nested()]
         frame = pl.read_parquet(content, columns=flat) if flat else pl.DataFrame()

@@ -15,9 +15,10 @@ from briareus.table.errors import AmbiguousDates, AmbiguousNumbers
 from briareus.table.formats import read_grid
 from briareus.table.frames import Source
 from briareus.table.grid import Grid, column_name
-from briareus.table.inference import label_cells, survey_column, survey_numbers, type_column
-from briareus.table.labels import folded
+from briareus.table.inference import survey_column, survey_numbers, type_column
+from briareus.table.levels import label_cells
 from briareus.table.limits import Limits
+from briareus.table.names import bare_name
 from briareus.table.options import ColumnOptions, ReadingOptions
 from briareus.table.roles import assign_roles
 from briareus.table.rows import NO_CELLS, UNREADABLE, Cells, Rows, Table
@@ -113,10 +114,10 @@ def _by_known_name(given: dict[str, ColumnOptions], known: Iterable[str]) -> dic
 
 
 def _matched(columns: list[Column], grid: Grid) -> dict[str, str]:
-    """The grid's name for each column that it has: the same, or else the same but for letter case."""
+    """The grid's name for each column that it has: the same, but perhaps for letter case, spaces or underscores."""
     known = {column.name for column in columns}
-    spare = {folded(name): name for name in grid.columns if name not in known}
-    found = {c.name: c.name if c.name in grid.columns else spare.pop(folded(c.name), None) for c in columns}
+    spare = {bare_name(name): name for name in grid.columns if name not in known}
+    found = {c.name: c.name if c.name in grid.columns else spare.pop(bare_name(c.name), None) for c in columns}
     return {name: own for name, own in found.items() if own is not None}
 
 

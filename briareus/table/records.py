@@ -9,10 +9,10 @@ import polars as pl
 
 from briareus.documents import Notice
 from briareus.errors import suggestion
-from briareus.table.cells import coded_numbers, date_cell, label_cell, number_cell
+from briareus.table.cells import coded_values, date_cell, label_cell, number_cell
 from briareus.table.columns import NEW_LEVEL, STRAY, Column
 from briareus.table.grid import column_name, spelled
-from briareus.table.labels import folded
+from briareus.table.names import bare_name
 from briareus.table.numbers import LARGEST
 from briareus.table.rows import NO_CELLS, UNREADABLE, Rows
 
@@ -54,16 +54,14 @@ def _cells(values: list[object], column: Column) -> list[float]:
         codes = {} if column.missing_codes else column.level_codes
         return [codes[v] if type(v) is str and v in codes else _cell(v, column) for v in values]
     if column.type == "datetime":
-        return [_cell(value, column) for value in values]
-    cells = [
-        value + 0.0 if (type(value) is float or type(value) is int) and -LARGEST <= value <= LARGEST
-        else _cell(value, column)
-        for value in values
-    ]  # fmt: skip
-    if column.missing_codes:
-        coded = coded_numbers(column.missing_codes)
-        return [math.nan if cell in coded else cell for cell in cells]
-    return cells
+        cells = [_cell(value, column) for value in values]
+    else:
+        cells = [
+            v + 0.0 if (type(v) is float or type(v) is int) and -LARGEST <= v <= LARGEST else _cell(v, column)
+            for v in values
+        ]
+    coded = coded_values(column)
+    return [math.nan if cell in coded else cell for cell in cells] if coded else cells
 
 
 def _cell(value: object, column: Column) -> float:
@@ -78,7 +76,7 @@ def _cell(value: object, column: Column) -> float:
 
 
 def _renamed(record: Record, known: tuple[str, ...], notices: list[Notice]) -> Record:
-    """The record under the columns' own names, which a field may miss by letter case or spaces."""
+    """The record under the columns' own names, which a field may miss by letter case, spaces or underscores."""
     renamed = dict(record)
     for field in sorted(record.keys() - known):
         name, notice = _column_for(field[:200], known)
@@ -94,7 +92,7 @@ def _renamed(record: Record, known: tuple[str, ...], notices: list[Notice]) -> R
 def _column_for(field: str, known: tuple[str, ...]) -> tuple[str | None, Notice]:
     field = column_name(field)
     message = f"There is no column named {field!r}, so that field is not checked.{suggestion(field, known)}"
-    name = next((name for name in known if folded(name) == folded(field)), None)
+    name = next((name for name in known if bare_name(name) == bare_name(field)), None)
     return name, Notice(code="unknown_field", column=field, message=message)
 
 

@@ -1,15 +1,14 @@
 """Which column names the rows, and which are set aside."""
 
-import re
-
 import numpy as np
 
 from briareus import words
 from briareus.arrays import Floats
 from briareus.errors import InvalidOptions
 from briareus.table.grid import Grid
-from briareus.table.inference import Typed, is_named_as_code, name_words
+from briareus.table.names import is_named_as_counter, is_named_as_id
 from briareus.table.options import ColumnOptions
+from briareus.table.typed import Typed
 
 # Fewer cells than this say nothing about a column.
 MIN_CELLS = 10
@@ -17,7 +16,6 @@ MIN_CELLS = 10
 _LONGEST_KEY = 64
 _SAMPLE_ROWS = 2000
 
-_COUNTER_NAME = re.compile(r"(?:^| )(?:no|nr|num|number|index|row|serial)$|^unnamed \d+$")
 # Whole numbers that tell the time: years, dates like 20260131, and seconds or milliseconds since 1970.
 _TIMES = [(1500, 2200), (1500_01_01, 2200_12_31), (1900e10, 2200e10), *((6e8 * k, 2.5e9 * k) for k in (1, 1e3, 1e6))]
 
@@ -73,7 +71,7 @@ def _why_an_identifier(typed: Typed, columns: list[Typed], rows: int) -> str | N
     assert isinstance(column.minimum, float)
     assert isinstance(column.maximum, float)
     low, high = column.minimum, column.maximum
-    named = _COUNTER_NAME.search(name_words(column.name)) is not None
+    named = is_named_as_counter(column.name)
     if low < 0 or (_is_time(low, high) and not named):
         return None
     digits = len(f"{low:.0f}")
@@ -128,13 +126,8 @@ def _rank_as_key(typed: Typed, grid: Grid) -> tuple[object, ...]:
     """The same choice in any order of the columns."""
     column = typed.column
     nearly_unique = column.distinct >= 0.95 * len(grid.lines)
-    return (
-        not nearly_unique,
-        not is_named_as_code(column.name),
-        column.type != "text",
-        _length(typed, grid),
-        column.name,
-    )
+    is_name = column.type == "text" and not typed.of_digits
+    return not nearly_unique, not is_named_as_id(column.name), not is_name, _length(typed, grid), column.name
 
 
 def _length(typed: Typed, grid: Grid) -> float:

@@ -9,15 +9,29 @@ import polars as pl
 from briareus.arrays import Bools, Floats, Ints
 
 # Below this many texts, Python is quicker than compiling a pattern in polars.
-_FEW = 1000
+_FEW = 2000
+# A longer column is first judged by a sample of this many cells. That changes the time taken, never the result.
+_SAMPLE = 20_000
 
 
 class Spellings:
+    """`texts` and their `counts`. In a long column whose cells nearly all differ, the few repeats stay apart."""
+
     def __init__(self, cells: pl.Series) -> None:
-        counted = cells.drop_nulls().alias("text").value_counts()
         self.cells = cells
-        self.texts = counted["text"]
-        self.counts: Ints = counted["count"].to_numpy().astype(np.int64)
+        filled = cells.drop_nulls()
+        self.texts = (filled if len(filled) <= _SAMPLE else filled.sample(_SAMPLE, seed=0)).unique()
+        self._codes: Ints | None = None
+        if len(filled) > _SAMPLE and len(self.texts) > 0.95 * _SAMPLE:
+            self.texts, self.counts = filled, np.ones(len(filled), dtype=np.int64)
+            return
+        self._codes = _places(filled, self.texts)
+        if len(unseen := np.flatnonzero(self._codes < 0)):
+            others = filled.gather(unseen)
+            more = others.unique()
+            self._codes[unseen] = _places(others, more) + len(self.texts)
+            self.texts = pl.concat([self.texts, more])
+        self.counts = np.bincount(self._codes, minlength=len(self.texts))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -28,13 +42,25 @@ class Spellings:
 
     def count(self, which: Bools) -> int:
         """How many cells have these spellings."""
-        return int(self.counts[which].sum())
+        return int(self.counts.sum(where=which))
+
+    def distinct(self, which: Bools) -> int:
+        if self._codes is not None:
+            return int(np.count_nonzero(which))
+        # Sorting hashes is ten times quicker than comparing texts, and 64 bits all but never collide.
+        hashes = np.sort(self.texts.hash().to_numpy()[which])
+        return len(hashes) - int(np.count_nonzero(hashes[1:] == hashes[:-1]))
+
+    def sample(self, size: int) -> set[str]:
+        """The spellings of `size` cells drawn at random."""
+        return set(self.cells.drop_nulls().sample(size, with_replacement=True, seed=0))
 
     def among(self, words: Collection[str]) -> Bools:
         """Which spellings are among the lower-case `words`, whatever their case and outer spaces."""
         if len(self) < _FEW:
             return np.array([text.strip().lower() in words for text in self.texts.to_list()], dtype=bool)
-        return self.stripped.str.to_lowercase().is_in(list(words)).to_numpy(writable=True)
+        pattern = "|".join(map(pl.escape_regex, sorted(words)))
+        return self.texts.str.contains(rf"(?i)^\s*(?:{pattern})\s*$").to_numpy(writable=True)
 
     def like(self, pattern: str, which: Bools) -> Bools:
         """Those of `which` that may match `pattern` once normalised; a quick sieve before Python parses them."""
@@ -57,7 +83,15 @@ class Spellings:
 
     def spread(self, values: Floats) -> Floats:
         """From a value for each spelling to one for each cell."""
-        if not len(self):
-            return np.full(len(self.cells), np.nan)
-        cells = self.cells.replace_strict(self.texts, pl.Series(values), return_dtype=pl.Float64)
-        return cells.to_numpy(writable=True)
+        filled = values if self._codes is None else values[self._codes]
+        if not self.cells.has_nulls():
+            return filled
+        cells = np.full(len(self.cells), np.nan)
+        cells[self.cells.is_not_null().to_numpy()] = filled
+        return cells
+
+
+def _places(cells: pl.Series, texts: pl.Series) -> Ints:
+    """The place of each cell among `texts`, or -1."""
+    places = cells.cast(pl.Enum(texts), strict=False).to_physical().cast(pl.Int64)
+    return (places.fill_null(-1) if places.has_nulls() else places).to_numpy(writable=True)

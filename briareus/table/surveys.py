@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from briareus.arrays import Bools, Floats
-from briareus.table.cells import coded_numbers, missing_words
+from briareus.table.cells import coded_values, missing_words
 from briareus.table.columns import STRAY, Column
 from briareus.table.dates import DATE, DAY_MS, ORDERS, parse_date
 from briareus.table.numbers import AMBIGUOUS, CURRENCY, LARGEST, NUMBER, parse_number, unit_fits
@@ -70,7 +70,9 @@ class WrittenNumbers:
         values = self._values.copy()
         values[thousands] = np.rint(values[thousands] * 1000)
         values[~self._readable(column.unit)] = STRAY
-        values[self.blank | self.spellings.among(missing_words(column.missing_codes))] = np.nan
+        values[self.spellings.among(missing_words(column.missing_codes)) if column.missing_codes else self.blank] = (
+            np.nan
+        )
         return self.spellings.spread(_bounded(values, column))
 
     def _readable(self, unit: str | None) -> Bools:
@@ -120,8 +122,8 @@ class WrittenDates:
             low, high = (pick.reduce(list(self._days.values())) for pick in (np.fmin, np.fmax))
             days = np.where(low == high, low, np.nan)
         days[np.isnan(days)] = STRAY
-        days[self.blank | self.spellings.among(missing_words(column.missing_codes))] = np.nan
-        return self.spellings.spread(days)
+        days[self.spellings.among(missing_words(column.missing_codes)) if column.missing_codes else self.blank] = np.nan
+        return self.spellings.spread(_without_codes(days, column))
 
     def _evidence(self) -> Evidence:
         count, (dmy, mdy, ymd) = self.spellings.count, self._valid.values()
@@ -158,7 +160,11 @@ def _iso_days(texts: pl.Series) -> Floats:
 def _bounded(values: Floats, column: Column) -> Floats:
     if len(values) and not -LARGEST <= np.fmin.reduce(values) <= np.fmax.reduce(values) <= LARGEST:
         values[np.abs(values) > LARGEST] = STRAY
-    for code in coded_numbers(column.missing_codes):
-        values[values == code] = np.nan
     values += 0.0  # no negative zero
+    return _without_codes(values, column)
+
+
+def _without_codes(values: Floats, column: Column) -> Floats:
+    for code in coded_values(column):
+        values[values == code] = np.nan
     return values

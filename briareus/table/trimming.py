@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from briareus.arrays import Bools, Ints
-from briareus.documents import Notice
+from briareus.table.cells import kind_of
 from briareus.table.grid import Grid, spelled, unique_names
-from briareus.table.layout import RULER, Layout, kind_of, left_out
+from briareus.table.layout import RULER, Layout, left_out
 from briareus.table.options import ReadingOptions
 from briareus.table.rows import Dialect
 
-_MOST_FOOTER_ROWS = 12
+_TAIL_ROWS, _MOST_FOOTER_ROWS = 24, 12
 _TOTAL = re.compile(
     r"(?i)\W*(?:(?:grand|sub|overall)[ -]?)?"
     r"(?:totals?|totale|totaal|totalt|totaux|sum|summe|summa|somme|suma|gesamt(?:summe|ergebnis)?|insgesamt"
@@ -42,8 +42,10 @@ def trimmed_grid(
     notices = list(layout.notices)
     if repeats.any():
         notices.append(left_out((np.flatnonzero(repeats) + layout.first_row).tolist(), "a repeat of the header"))
-    if not options.last_row:
-        kept = _without_footer(cells, kept, layout.first_row, notices)
+    if len(kept) and not options.last_row and (footer := _Tail(cells, kept).footer_rows()):
+        lines = kept[-footer:] + layout.first_row
+        notices.append(left_out(lines.tolist(), "totals or notes below the table", "last_row"))
+        kept = kept[:-footer]
     gapless = not len(kept) or kept[-1] == len(kept) - 1
     cells = [column[: len(kept)] if gapless else column.gather(kept) for column in cells]
     # Margins and trailing separators make columns with neither a name nor a cell.
@@ -89,57 +91,54 @@ def _equal_to(heading: str) -> Callable[[pl.Series], pl.Series]:
     return lambda cells: (cells == heading).fill_null(False)
 
 
-def _without_footer(cells: list[pl.Series], kept: Ints, first_row: int, notices: list[Notice]) -> Ints:
-    last = kept[-3 * _MOST_FOOTER_ROWS :]
-    tail = [
-        [(spelled(cell) or "").strip() for cell in row] for row in zip(*(c.gather(last) for c in cells), strict=True)
-    ]
-    count = 0
-    # The footer begins at the first of the last rows from which all are totals or notes.
-    while count < min(_MOST_FOOTER_ROWS, len(tail) - 2):
-        row, above = tail[-1 - count], tail[: max(2, len(tail) - _MOST_FOOTER_ROWS)]
-        set_off = bool(
-            (np.diff(last[-2 - count :][:2]) > 1).any() or (np.diff(last[-_MOST_FOOTER_ROWS:]) > 1).sum() == 1
-        )
-        if not (
-            _is_note(row, above, set_off) or _is_total(row, above) or _sums_up(row, above, cells, kept[: -1 - count])
-        ):
-            break
-        count += 1
-    if count:
-        notices.append(left_out((kept[-count:] + first_row).tolist(), "totals or notes below the table", "last_row"))
-    return kept[: len(kept) - count]
+class _Tail:
+    """The last rows of a table, of which the very last may be totals and notes."""
 
+    def __init__(self, cells: list[pl.Series], kept: Ints) -> None:
+        self.cells, self.kept = cells, kept
+        last = kept[-_TAIL_ROWS:]
+        self.rows = [
+            [(spelled(cell) or "").strip() for cell in row]
+            for row in zip(*(column[int(last[0]) :].gather(last - last[0]) for column in cells), strict=True)
+        ]
+        self.data = self.rows[: max(2, len(last) - _MOST_FOOTER_ROWS)]
+        self.has_gap = bool(np.ptp(last[-_MOST_FOOTER_ROWS:]) >= len(last[-_MOST_FOOTER_ROWS:]))
 
-def _is_note(row: list[str], above: list[list[str]], set_off: bool) -> bool:
-    """A lone sentence where the rows above have several cells. A lone key is a row with its values missing."""
-    filled = [(place, cell) for place, cell in enumerate(row) if cell]
-    if len(filled) != 1 or max(sum(map(bool, other)) for other in above) < 2:
-        return False
-    place, cell = filled[0]
-    if any(other[place] for other in above if any(other[:place])) or kind_of(cell) != "word":
-        return False
-    return set_off or len(cell.split()) > max(len(other[place].split()) for other in above)
+    def footer_rows(self) -> int:
+        count = 0
+        while count < len(self.rows) - len(self.data):
+            row = self.rows[-1 - count]
+            if not (self._is_note(row) or self._is_total(row) or self._sums_up(row, self.kept[: -1 - count])):
+                break
+            count += 1
+        return count
 
+    def _is_note(self, row: list[str]) -> bool:
+        """A lone sentence in the first column. A lone key, with no gap above, is a row whose values are missing."""
+        filled = [(place, cell) for place, cell in enumerate(row) if cell]
+        if len(filled) != 1 or all(sum(map(bool, other)) < 2 for other in self.data):
+            return False
+        place, cell = filled[0]
+        if kind_of(cell) != "word" or any(any(other[:place]) for other in self.data):
+            return False
+        return self.has_gap or len(cell.split()) > max(len(other[place].split()) for other in self.data)
 
-def _is_total(row: list[str], above: list[list[str]]) -> bool:
-    """Its only word is one like `Total`, and that is not one of its column's labels."""
-    labels = [(place, cell) for place, cell in enumerate(row) if kind_of(cell) == "word"]
-    return bool(labels) and all(_TOTAL.fullmatch(c) and all(other[p] != c for other in above) for p, c in labels)
+    def _is_total(self, row: list[str]) -> bool:
+        """Its only word is one like `Total`, and that is not one of its column's labels."""
+        labels = [(self.cells[place], cell) for place, cell in enumerate(row) if kind_of(cell) == "word"]
+        return bool(labels) and all(_TOTAL.fullmatch(cell) and (column == cell).sum() <= 1 for column, cell in labels)
 
-
-def _sums_up(row: list[str], above: list[list[str]], cells: list[pl.Series], rows: Ints) -> bool:
-    """Two of its numbers are the sums of their columns; or one is, and it has nothing else."""
-    sums = 0
-    for place, cell in enumerate(row):
-        value, sizes = _plain(cell), [abs(size) for other in above if math.isfinite(size := _plain(other[place]))]
-        # Adding up a column is not free, so only a value that dwarfs its neighbours is tested.
-        if len(sizes) > 2 and abs(value) > 2 * max(sizes) > 0:
-            column = cells[place].gather(rows)
-            numbers = column.str.replace(",", ".") if column.dtype == pl.String else column
-            total = numbers.cast(pl.Float64, strict=False).fill_nan(None).sum()
-            sums += math.isclose(value, total, rel_tol=1e-5)
-    return sums >= 2 or (sums == 1 and sum(map(bool, row)) <= 2 and sum(map(bool, row)) < len(row))
+    def _sums_up(self, row: list[str], above: Ints) -> bool:
+        """Two of its numbers are the sums of their columns; or one is, and the row has little else."""
+        sums = 0
+        for place, value in enumerate(map(_plain, row)):
+            sizes = [abs(size) for other in self.data if math.isfinite(size := _plain(other[place]))]
+            # Adding up a column is not free, so only a value that dwarfs its neighbours is tested.
+            if len(sizes) > 2 and abs(value) > 3 * max(sizes) > 0:
+                column = self.cells[place].gather(above)
+                numbers = column.str.replace(",", ".") if column.dtype == pl.String else column
+                sums += math.isclose(value, numbers.cast(pl.Float64, strict=False).fill_nan(None).sum(), rel_tol=1e-5)
+        return sums >= 2 or (sums == 1 and sum(map(bool, row)) < min(3, len(row)))
 
 
 def _plain(cell: str) -> float:

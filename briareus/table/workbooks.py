@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from dataclasses import replace
+from string import ascii_uppercase
 
 import fastexcel
 import polars as pl
@@ -73,8 +74,9 @@ def _cells(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, options: Re
     texts, numbers = sheet.to_polars(), _load(book, sheet.name, "float").to_polars()
     text, number = pl.col("text"), pl.col("number")
     cut = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-    # A time of day comes with the date of Excel's day zero.
-    exact = pl.when(cut).then("exact").otherwise(text.str.strip_prefix("1899-12-31 ").str.replace_all("\0", ""))
+    # A time of day comes with the date of Excel's day zero, and a date with midnight.
+    tidied = text.str.strip_prefix("1899-12-31 ").str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+    exact = pl.when(cut).then("exact").otherwise(tidied.str.replace_all("\0", ""))
     cells, is_number = [], None
     for name in texts.columns:
         both = pl.DataFrame({"text": texts[name], "number": numbers[name], "exact": as_text(numbers[name])})
@@ -102,7 +104,7 @@ def _prepared(content: bytes, limits: Limits) -> bytes:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise UnreadableFile("The file is a zip archive, but neither an xlsx workbook nor one table. Send either.")
-        limits.require("decompressed_bytes", sum(file.file_size for file in archive.infolist()))
+        limits.require_expansion(len(content), sum(file.file_size for file in archive.infolist()))
         parts = {}
         for file in archive.infolist():
             if file.filename.lower().endswith((".xml", ".rels")):
@@ -116,14 +118,16 @@ def _prepared(content: bytes, limits: Limits) -> bytes:
         for name in list(parts):
             xml = parts.pop(name)
             if b"sheetData" in xml:
-                _require_room(xml, starts.diff(null_behavior="drop"), limits)
+                rows, columns, copied = _extent(xml, starts.diff(null_behavior="drop"))
+                limits.require_shape(rows - 1, columns)
+                limits.require_expansion(len(content), rows * columns * _BYTES_A_PLACE + copied)
                 xml = _ERROR_TYPE.sub(rb"\1str\2", xml)
             archive.writestr(name, xml)
     return packed.getvalue()
 
 
-def _require_room(sheet: bytes, shared_lengths: pl.Series, limits: Limits) -> None:
-    """A small sheet can need vast memory: by one cell in a far corner, or one long text in many cells."""
+def _extent(sheet: bytes, shared_lengths: pl.Series) -> tuple[int, int, int]:
+    """Rows, columns, and bytes of shared text: a cell in a far corner, or a long text in many, takes vast memory."""
     rows = columns = copied = start = 0
     while start < len(sheet):
         stop = sheet.find(b"<", start + _XML_BLOCK)
@@ -132,18 +136,14 @@ def _require_room(sheet: bytes, shared_lengths: pl.Series, limits: Limits) -> No
         # Filled cells only: one that closes itself has nothing but a style.
         tags = block.str.extract_all(r""" r=["'][A-Z]+[0-9]+["'](?:[^<>]*[^<>/])?>""").explode().drop_nulls()
         places = tags.str.slice(4).str.replace(r"""["'].*""", "")
-        rows = max(rows, places.str.strip_chars_start(_LETTERS).cast(pl.Float64).to_numpy().max(initial=0))
+        rows = max(rows, places.str.strip_chars_start(ascii_uppercase).cast(pl.Float64).to_numpy().max(initial=0))
         columns = max([columns, *map(_column_number, places.str.strip_chars_end("0123456789").unique())])
         if len(shared_lengths):
             uses = block.str.extract_all(r""" t=["']s["'][^<>]*>\s*<[^<>]*>[0-9]+""").explode().drop_nulls()
             indices = uses.str.extract("([0-9]+)$").cast(pl.Int64, strict=False).clip(0, len(shared_lengths) - 1)
             copied += int(shared_lengths.gather(indices).sum())
-    limits.require_shape(int(rows) - 1, columns)
-    limits.require("decompressed_bytes", int(rows) * columns * _BYTES_A_PLACE + copied)
-
-
-_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    return int(min(rows, 2**32)), columns, copied
 
 
 def _column_number(letters: str) -> int:
-    return sum((_LETTERS.index(letter) + 1) * 26**power for power, letter in enumerate(reversed(letters[:8])))
+    return sum((ascii_uppercase.index(letter) + 1) * 26**power for power, letter in enumerate(reversed(letters[:8])))
