@@ -177,6 +177,7 @@ class _Body:
             # Polars would take these first bytes for zlib's.
             or self.text.startswith((b"x\x01", b"x^", b"x\xda"))
             or (b'"' in self.text and f'{self.separator} "'.encode() in self.text)
+            or (self.text.endswith(b'"') and self.text.count(b'"') % 2)
         )
 
     def read_quickly(self, kinds: list[_Parsing]) -> list[pl.Series] | None:
@@ -189,7 +190,7 @@ class _Body:
                 cells = self._polars([_TEXT] * self.width)
                 for place, (kind, gap) in enumerate(kinds):
                     cells[place] = _narrowed(cells[place], kind, gap)
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
         # Polars silently fills out a short line, which leaves a gap in the last column, and drops a final separator.
         in_doubt = cells[-1].has_nulls() or self.text.endswith(self.separator.encode())
@@ -209,6 +210,8 @@ class _Body:
             null_values={str(place): gap for place, (_, gap) in enumerate(kinds) if gap} or None,
             columns=places,
         )
+        if b'"' in self.text:
+            frame = frame.with_columns(pl.col(pl.String).replace("", None))
         return [column.alias("") for column in frame]
 
     def _has_uneven_lines(self) -> bool:

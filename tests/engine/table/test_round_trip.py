@@ -92,7 +92,9 @@ def test_a_table_survives_any_dialect(kinds, rows, dialect, seed):
 def outcome(text):
     try:
         table = read(text)
-        return original_cells(*arguments(text)).rows(), table.rows.lines.tolist(), table.columns, table.notices
+        # Only `csv` drops the spaces after a separator, which no type or label takes notice of.
+        cells = [[(cell or "").lstrip() for cell in row] for row in original_cells(*arguments(text)).rows()]
+        return cells, table.rows.lines.tolist(), table.columns, table.notices
     except BriareusError as error:
         return str(error)
 
