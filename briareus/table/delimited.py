@@ -10,8 +10,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import chain, islice
+from operator import and_
 
 import numpy as np
 import polars as pl
@@ -190,11 +191,13 @@ class _Body:
                 cells = self._polars([_TEXT] * self.width)
                 for place, (kind, gap) in enumerate(kinds):
                     cells[place] = _narrowed(cells[place], kind, gap)
+            if any(gap for _, gap in kinds) and _has_row_of_nulls(cells):
+                cells = self._polars([_TEXT] * self.width)  # only text tells a row of NAs from an empty row
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
         # Polars silently fills out a short line, which leaves a gap in the last column, and drops a final separator.
         in_doubt = cells[-1].has_nulls() or self.text.endswith(self.separator.encode())
-        return None if in_doubt and self._has_uneven_lines() else cells
+        return None if in_doubt and self._has_uneven_lines(cells[0]) else cells
 
     def read_column(self, place: int) -> pl.Series:
         return self._polars([_TEXT] * self.width, [place])[0]
@@ -214,21 +217,16 @@ class _Body:
             frame = frame.with_columns(pl.col(pl.String).replace("", None))
         return [column.alias("") for column in frame]
 
-    def _has_uneven_lines(self) -> bool:
-        """Judged on the text with all but its separators and line ends taken out."""
-        marks = f'{self.separator}\n"'.encode()
-        outline = self.text.translate(None, bytes(set(range(256)) - set(marks))).split(b"\n", self.lines_above)[-1]
-        if b'"' in outline:
-            codes = np.frombuffer(outline, np.uint8)
-            quotes = codes == ord('"')
-            outline = codes[~(np.logical_xor.accumulate(quotes) | quotes)].tobytes()
-        outline += b"\n"
-        full = marks[:1] * (self.width - 1) + b"\n"
-        if marks[:1] in outline.replace(full, b""):
-            return True
-        # What remains has no separator at all: empty lines, or lines of one field.
-        bare = outline.count(b"\n") - outline.count(full) - self.text.endswith(b"\n")
-        return bare > 0 and bare != len(re.findall(rb"\n(?=\r?\n)", self.text))
+    def _has_uneven_lines(self, first: pl.Series) -> bool:
+        """Judged on the text with all but its separators and line ends taken out. `first` is the first column."""
+        others = bytes(set(range(256)) - set(f'{self.separator}\n"'.encode()))
+        outline = np.frombuffer(self.text.translate(None, others).split(b"\n", self.lines_above)[-1] + b"\n", np.uint8)
+        quotes = outline == ord('"')
+        outline = outline[~(np.logical_xor.accumulate(quotes) | quotes)]
+        fields = np.diff(np.flatnonzero(outline == ord("\n")), prepend=-1)[: len(first)]
+        return len(fields) < len(first) or bool(
+            ((fields != self.width) & ((fields > 1) | first.is_not_null().to_numpy())).any()
+        )
 
     def read_carefully(
         self, first_row: int, usual: int, options: ReadingOptions, limits: Limits
@@ -275,6 +273,10 @@ class _Body:
 
 def _count(first: int, last: int | None) -> int | None:
     return None if last is None else max(0, last - first + 1)
+
+
+def _has_row_of_nulls(cells: list[pl.Series]) -> bool:
+    return all(map(pl.Series.has_nulls, cells)) and reduce(and_, map(pl.Series.is_null, cells)).any()
 
 
 def _narrowed(cells: pl.Series, kind: pl.DataType, gap: str) -> pl.Series:

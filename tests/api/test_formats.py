@@ -53,7 +53,7 @@ def test_frames_and_the_command_line_give_that_result_too(expected, tmp_path):
 
 
 def test_the_job_says_how_the_file_was_read(api):
-    content = FILES["orders.txt"].replace(b"A0003", b"A00\x0003").replace(b";900;", b";#DIV/0!;")
+    content = FILES["orders.txt"].replace(b"A0003", b"A00\x0003").replace(b";900,0;", b";#DIV/0!;")
     job = api.analyze(content, OPTIONS)
     assert {name: value for name, value in job["summary"]["dialect"].items() if value is not None} == {
         "format": "csv",

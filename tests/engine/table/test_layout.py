@@ -163,6 +163,11 @@ def test_a_line_that_may_have_shifted_is_named(row, line):
     assert f"line {row + 2}." in messages(table, "uneven_lines")[0]
 
 
+def test_a_row_of_missing_values_is_not_an_empty_row():
+    table = read(file("a,b", "1,NA", "NA,2", "NA,NA", "", *(f"{n % 7},{n % 5}" for n in range(30))))
+    assert table.rows.lines[:4].tolist() == [2, 3, 4, 6]
+
+
 def test_a_quote_left_open_is_named():
     with pytest.raises(UnreadableFile, match="Line 252 opens a quote"):
         read(file(HEADER, *LINES[:250], f'"{LINES[250]}', *LINES[251:]))

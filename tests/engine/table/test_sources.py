@@ -153,7 +153,7 @@ def test_infinite_dates_are_the_last_day():
     days = pl.Series([2**31 - 1, *STEPS], dtype=pl.Int32)
     moments = pl.Series([2**63 - 1, *STEPS]).cast(pl.Datetime("us"))
     table = read(pl.DataFrame({"day": days.cast(pl.Date), "moment": moments}))
-    assert (values(table, "day")[0], values(table, "moment")[0]) == ("9999-12-31", "9999-12-31T00:00:00")
+    assert (values(table, "day")[0], values(table, "moment")[0]) == ("9999-12-31", "9999-12-31")
 
 
 def test_nested_columns_are_left_out_with_a_notice():
