@@ -17,6 +17,8 @@ from briareus.table.columns import Column
 
 TEST_ROWS = 20_000
 FOLDS = 4
+# Small tables are dealt into folds again until this many rows have been held out.
+HELD_OUT_ROWS = 5000
 
 
 def inputs_of(x):
@@ -38,16 +40,24 @@ def ours(learner, train, test, repeats=1, **options):
     return seconds, model.predict(inputs_of(test[:-1]))
 
 
-def peer(name, train, test, repeats=1):
-    with tempfile.TemporaryDirectory() as folder:
-        train.tofile(Path(folder, "train"))
-        test.tofile(Path(folder, "test"))
-        script = Path(__file__).with_name("learners_peers.R")
-        done = subprocess.run(["Rscript", script, name, folder, str(len(train)), str(repeats)], capture_output=True)
+def peer_on(name, splits, repeats=1):
+    """As `ours`, for each (train, test), in one run of R."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [Path(scratch, str(i)) for i in range(len(splits))]
+        for folder, (train, test) in zip(folders, splits, strict=True):
+            folder.mkdir()
+            train.tofile(folder / "train")
+            test.tofile(folder / "test")
+        command = ["Rscript", Path(__file__).with_name("learners_peers.R"), name, str(len(train)), str(repeats)]
+        done = subprocess.run([*command, *folders], capture_output=True)
         if done.returncode:
             raise RuntimeError(done.stderr.decode())
-        result = np.fromfile(Path(folder, "result"))
-    return result[0], result[1:]
+        results = [np.fromfile(folder / "result") for folder in folders]
+    return [(result[0], result[1:]) for result in results]
+
+
+def peer(name, train, test, repeats=1):
+    return peer_on(name, [(train, test)], repeats)[0]
 
 
 def friedman(number, rows, seed):
@@ -127,10 +137,11 @@ def tables(data):
         rows = []
         for name in harness.SUPERVISED:
             table = real_table(data, name)
-            fold = np.arange(table.shape[1]) % FOLDS
-            splits = [(table[:, fold != i], table[:, fold == i]) for i in range(FOLDS)]
+            rng, size = np.random.default_rng(0), table.shape[1]
+            dealings = [rng.permutation(size) % FOLDS for _ in range(-(-HELD_OUT_ROWS // size))]
+            splits = [(table[:, fold != i], table[:, fold == i]) for fold in dealings for i in range(FOLDS)]
             actual = np.concatenate([test[-1] for _, test in splits])
-            seconds, predicted = zip(*(peer(rival, *split) for split in splits), strict=True)
+            seconds, predicted = zip(*peer_on(rival, splits), strict=True)
             error = rmse(np.concatenate(predicted), actual)
             row = {"table": name, "rows": table.shape[1], f"{rival} seconds": np.mean(seconds), f"{rival} RMSE": error}
             for learner in learners:

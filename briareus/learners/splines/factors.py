@@ -48,7 +48,8 @@ class Factor(Document):
             return f"{self.kind}({x}; {', '.join(knots)})", 1
         if self.kind == "fall":
             return f"max(0, {knots[1]} − {x})", span
-        return f"max(0, {x} + {knots[0][1:]})" if self.knots[0] < 0 else f"max(0, {x} − {knots[0]})", span
+        shift = f" + {knots[0][1:]}" if self.knots[0] < 0 else f" − {knots[0]}" if self.knots[0] else ""
+        return f"max(0, {x}{shift})", span
 
 
 @dataclass(frozen=True)

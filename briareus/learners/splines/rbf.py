@@ -15,6 +15,7 @@ import scipy
 from briareus import words
 from briareus.arrays import Floats, PackedFloats
 from briareus.documents import Document
+from briareus.errors import InvalidOptions
 from briareus.learners.base import Learner, Wording
 from briareus.learners.features import Feature, features_of, matrix_of
 from briareus.learners.inputs import Inputs
@@ -27,6 +28,8 @@ TRIAL_ROWS, TRIAL_CENTRES = 1500, 80
 # As multiples of the root mean squared distance from the middle.
 WIDTHS = (0.35, 0.7, 1.4, 2.8)
 STRETCHINGS = 2
+# A quadratic in this many has about 500 terms.
+MAX_QUADRATIC_INPUTS = 30
 # Distances are worked out for about this many pairs at a time.
 RUN_PAIRS = 100_000
 
@@ -65,6 +68,11 @@ class Rbf(Learner):
         matrix = matrix_of(features, inputs)
         _, middle, units = standardise(matrix)
         numeric = [i for i, feature in enumerate(features) if feature.kind == "value"]
+        if own.degree == 2 and len(numeric) > MAX_QUADRATIC_INPUTS:
+            raise InvalidOptions(
+                f"options.model.rbf.degree: A quadratic takes at most {MAX_QUADRATIC_INPUTS} numeric inputs, and "
+                f"there are {len(numeric)}. Use degree 1, or fewer inputs."
+            )
         # A different label counts as two standard deviations, however rare it is.
         units = np.where([feature.kind == "value" for feature in features], units, 0.5)
         centre, spread = centre_and_spread(y)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
@@ -48,10 +49,14 @@ class Planes:
     def fit(self, subsets: Bools, quantile: float | None) -> tuple[Floats, Floats]:
         """Each subset's coefficients and loss: the mean squared error, or given a quantile the mean absolute one."""
         if quantile is None:
-            both = np.vstack([self.design, self.y])
-            return _least_squares(both @ both.T / len(self.y), self.regressors(subsets))
+            return _least_squares(self._gram, self.regressors(subsets))
         coefficients = fit_subsets(self.design, self.y, self.regressors(subsets), quantile)
         return coefficients, quantile_loss(self.residuals(coefficients), quantile)
+
+    @cached_property
+    def _gram(self) -> Floats:
+        both = np.vstack([self.design, self.y])
+        return both @ both.T / len(self.y)
 
     def losses(self, subsets: Bools, quantile: float | None) -> Floats:
         size = max(1, BATCH_CELLS // max(len(self.design), 0 if quantile is None else len(self.y)))

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.interpolate import RBFInterpolator
 
+from briareus.errors import InvalidOptions
 from tests.support.learners import Frame, friedman, rmse
 
 
@@ -80,3 +81,9 @@ def test_one_location_twice_gets_a_finite_fit_between_its_values(learner):
     assert y[0] - 0.02 < model.predict(frame.inputs())[0] < y[0] + 0.2
     if learner == "rbf":
         assert "Dropped as redundant: the centres of 1 repeated row." in model.describe(frame.wording)
+
+
+def test_a_quadratic_in_very_many_inputs_is_refused():
+    frame, y, _ = friedman(50, columns=31)
+    with pytest.raises(InvalidOptions, match="at most 30 numeric inputs, and there are 31"):
+        frame.fit("rbf", y, rbf={"degree": 2})
