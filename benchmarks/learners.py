@@ -143,11 +143,15 @@ def tables(data):
             actual = np.concatenate([test[-1] for _, test in splits])
             seconds, predicted = zip(*peer_on(rival, splits), strict=True)
             error = rmse(np.concatenate(predicted), actual)
-            row = {"table": name, "rows": table.shape[1], f"{rival} seconds": np.mean(seconds), f"{rival} RMSE": error}
+            rival_seconds = np.mean(seconds)
+            row = {"table": name, "rows": table.shape[1], f"{rival} seconds": rival_seconds, f"{rival} RMSE": error}
             for learner in learners:
                 seconds, predicted = zip(*(ours(learner, *split) for split in splits), strict=True)
                 ratio = rmse(np.concatenate(predicted), actual) / error
-                row |= {f"{learner} seconds": np.mean(seconds), f"{learner} RMSE over it": f"{ratio:.3f}"}
+                row |= {
+                    f"{learner} times faster": rival_seconds / np.mean(seconds),
+                    f"{learner} RMSE over it": f"{ratio:.3f}",
+                }
             rows.append(row)
         harness.print_table(f"Real tables against {rival}: numeric inputs, {FOLDS} folds", rows)
 

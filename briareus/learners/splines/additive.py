@@ -18,7 +18,7 @@ from briareus.learners.splines.components import ComponentSum, component_of, nor
 from briareus.learners.splines.contrasts import Contrasts
 from briareus.learners.splines.grids import Grid, grids_of
 from briareus.learners.splines.lasso import LassoStep, choose_blocks
-from briareus.learners.splines.smoothing import smooth_by_groups
+from briareus.learners.splines.smoothing import FREEDOM_COST, smooth_by_groups
 
 # Surfaces have a lower resolution than curves, as the paper suggests, and pairs are screened more coarsely still.
 PAIR_KNOTS, SCREEN_KNOTS, MAX_PAIR_NODES = 7, 5, 200
@@ -26,7 +26,7 @@ PAIR_KNOTS, SCREEN_KNOTS, MAX_PAIR_NODES = 7, 5, 200
 PAIR_EVIDENCE = 4.0
 # Solving costs the cube of the nodes, so very many inputs get fewer knots each.
 MAX_NODES = 800
-MAX_NEWTON_STEPS = 12
+MAX_NEWTON_STEPS, SAME_RISK = 15, 0.5
 # Log-odds beyond this count as this, which keeps the weights of separable classes from vanishing.
 MAX_LOG_ODDS = 10.0
 
@@ -83,14 +83,18 @@ class AdditiveBasis(Basis):
         return basis
 
     def _piloted(self, inputs: Inputs, y: Floats) -> Self:
-        basis, before = self, np.zeros(len(y))
+        """Newton steps, for as long as they lower the risk. Smoothness is chosen anew in each, so they can cycle."""
+        best, basis, least = self, self, math.inf
         for _ in range(MAX_NEWTON_STEPS if self.logistic else 0):
             pilot = basis.solve(basis.sums(inputs, y))
-            basis, now = self.model_copy(update={"pilot": pilot}), pilot.predict(inputs)
-            if np.abs(now - before).max() < 0.02:
+            deviance = 2 * np.logaddexp(0, (1 - 2 * y) * pilot.total(inputs)).sum()
+            risk = deviance + 2 * FREEDOM_COST * pilot.degrees_of_freedom
+            if risk < least + SAME_RISK:
+                best = basis
+            if risk > least - SAME_RISK:
                 break
-            before = now
-        return basis
+            basis, least = self.model_copy(update={"pilot": pilot}), risk
+        return best
 
     def sums(self, inputs: Inputs, y: Floats) -> Floats:
         """The normal equations, bordered by one more row and column whose corner counts the rows."""
@@ -98,7 +102,8 @@ class AdditiveBasis(Basis):
         if self.logistic:
             log_odds = self.pilot.total(inputs) if self.pilot else np.zeros(len(y))
             chance = _probability(np.clip(log_odds, -MAX_LOG_ODDS, MAX_LOG_ODDS))
-            weights = chance * (1 - chance)
+            # Any weights lead to the same fit; these keep a row that is badly wrong from throwing the step.
+            weights = np.maximum(chance * (1 - chance), np.abs(y - chance) / MAX_LOG_ODDS)
             target = log_odds + (y - chance) / weights
         gram = normal_equations(self.supports, inputs, target, weights)
         sums = np.pad(backfit(self.supports, gram) if self.options.method == "backfitting" else gram, (0, 1))

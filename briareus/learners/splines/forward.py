@@ -23,7 +23,7 @@ INDEPENDENT = 1e-9
 # Gains are measured in variances of the noise. A term is charged this much, so a line wins over needless hinges.
 TERM_COST = 4.0
 # A scale is used up when its best gain is below this, or below a share of the error that is left.
-MIN_GAIN, MIN_SHARE, MIN_COARSE_SHARE = 6.0, 0.002, 0.01
+MIN_GAIN, MIN_SHARE, MIN_COARSE_SHARE = 6.0, 0.004, 0.01
 
 
 @dataclass

@@ -127,3 +127,9 @@ def test_the_block_path_matches_proximal_gradient_descent():
             beta += ((y - orthonormal @ beta.ravel()) @ orthonormal).reshape(3, 3) / 3
             beta *= np.maximum(1 - share * largest / 3 / np.linalg.norm(beta, axis=1, keepdims=True), 0)
         assert_allclose(sizes, np.linalg.norm(beta, axis=1), atol=1e-2)
+
+
+def test_newton_steps_do_not_run_away_on_a_rare_class():
+    for seed in range(30):
+        frame, y = Frame.of(np.exp(3 * np.random.default_rng(seed).normal(size=(4, 15)))), np.arange(15) == 0
+        assert rmse(frame.fit("additive", y).predict(frame.inputs()), y) <= 1.1 * y.std()
