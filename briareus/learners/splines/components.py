@@ -77,7 +77,7 @@ class ComponentSum(Learner):
 
     def lines(self, left: str, wording: Wording) -> list[str]:
         ordered = sorted(self.components, key=lambda component: -component.spread)
-        formula = words.weighted_sum(self.intercept, [(1, component.name(wording)) for component in ordered])
+        formula = words.formula(self.intercept, [(1, component.name(wording)) for component in ordered], wording.spread)
         size = f"{words.count(self.rows, 'row')}, {words.number(self.degrees_of_freedom, 3)} degrees of freedom"
         return [f"{left} = {formula}  [{size}]", *(f"  {component.describe(wording)}" for component in ordered)]
 

@@ -59,7 +59,9 @@ class TermSum(Learner):
         return total
 
     def describe(self, wording: Wording) -> str:
-        lines = [f"{wording.output} = {words.weighted_sum(self.intercept, [])}  [{words.count(self.rows, 'row')}]"]
+        lines = [
+            f"{wording.output} = {words.formula(self.intercept, [], wording.spread)}  [{words.count(self.rows, 'row')}]"
+        ]
         for term in self.terms:
             texts, sizes = zip(*(own.describe(wording, isinstance(self, Mars)) for own in term.factors), strict=True)
             size, factors = abs(term.coefficient) * math.prod(1 / size for size in sizes), " × ".join(texts)
