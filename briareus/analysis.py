@@ -1,15 +1,17 @@
 """The whole job in this process, with no server."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from briareus.checks.findings import Finding
+from briareus.errors import InvalidOptions
 from briareus.fitted import Fitted
 from briareus.options import Options
 from briareus.pipeline import slots
@@ -18,6 +20,7 @@ from briareus.pipeline.steps import STEPS
 from briareus.pipeline.workspace import MemoryWorkspace
 from briareus.results import Results
 from briareus.row_errors import HELD, across_outputs, error_frame, in_user_terms, output_positions, worst_first
+from briareus.scoring import Scored, score_records
 from briareus.table.frames import as_source
 from briareus.table.limits import Limits
 
@@ -29,6 +32,21 @@ class Analysis:
     results: Results
     fitted: Fitted
     _workspace: MemoryWorkspace
+
+    def findings(self, include: Literal["flagged", "all"] = "flagged") -> list[Finding]:
+        """The suspect cells, highest score first. `all` adds the unflagged runners-up."""
+        checked = [applied.checked for _, applied in self._workspace.blocks() if applied.checked]
+        found = [finding for block in checked for finding in block.findings if finding.flagged or include == "all"]
+        places = {column.name: place for place, column in enumerate(self.fitted.columns)}
+        return sorted(found, key=lambda finding: (-finding.score, finding.row, places[finding.column]))
+
+    def score(self, records: Sequence[Mapping[str, object]], expect_missing: bool = False) -> list[Scored]:
+        """Check records, each a mapping of column names to cells, against what was learned."""
+        return score_records(self.fitted, records, expect_missing)
+
+    def check(self, table: Any, options: Mapping[str, Any] | None = None, **settings: Any) -> "Analysis":
+        """Check a whole new table against what was learned; see its `results.summary.verdict`."""
+        return analyze(table, options, reference=self.fitted, **settings)
 
     def errors(self, column: str | None = None) -> pl.DataFrame:
         """Each row's actual value, prediction and quantile error for one output or all, worst first."""
@@ -54,6 +72,7 @@ def analyze(
     table: Any,
     options: Options | Mapping[str, Any] | None = None,
     *,
+    reference: Fitted | None = None,
     limits: Limits | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -63,7 +82,12 @@ def analyze(
     `options` are those of the HTTP API. `threads` defaults to one a core, and does not change the results.
     """
     options = options if isinstance(options, Options) else Options.parse(options or {})
+    if options.reference and not reference:
+        raise InvalidOptions("The reference option names a job of the service; here, use `Analysis.check`.")
+    options = options.model_copy(update={"reference": "given"}) if reference else options
     workspace = MemoryWorkspace(as_source(table), options, limits or Limits())
+    if reference:
+        workspace.put(slots.REFERENCE, reference)
     run_steps(workspace, threads, progress)
     return Analysis(workspace.get(slots.RESULTS), workspace.get(slots.FITTED), workspace)
 

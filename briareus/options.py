@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError
 
+from briareus.checks.options import CheckOptions, VerdictOptions
 from briareus.documents import OptionGroup
 from briareus.errors import InvalidOptions
 from briareus.learners.options import ModelOptions
@@ -20,6 +21,12 @@ class Options(OptionGroup):
     scaling: ScalingOptions = ScalingOptions()
     selection: SelectionOptions = SelectionOptions()
     model: ModelOptions = ModelOptions()
+    checks: CheckOptions = CheckOptions()
+    exclude_keys: list[str] = Field(default=[], max_length=100_000, examples=[["A0137"]])
+    """Rows known to be bad, by key. They are left out of every fit, and still checked."""
+    reference: str | None = Field(default=None, min_length=1, max_length=64)
+    """An earlier job's id or alias. Its models are applied to this table in place of fitting, with a verdict."""
+    verdict: VerdictOptions = VerdictOptions()
     sample_rows: int = Field(default=20_000, ge=100, le=200_000)
     """Scalings and models are fitted on a sample of about this many rows, then applied to every row."""
     seed: int = Field(default=0, ge=0, lt=2**31)

@@ -2,6 +2,8 @@
 
 from typing import Self
 
+from briareus.checks.report import RelationReport
+from briareus.checks.verdict import Verdict
 from briareus.documents import Document, Notice
 from briareus.fitted import Fitted
 from briareus.learners.subsets.search import SubsetSearch
@@ -19,6 +21,20 @@ class Summary(Document):
     rows: int
     inputs: list[str]
     outputs: list[str]
+    flagged_rows: int | None
+    """Null if checks were disabled."""
+    flagged_cells: dict[str, int]
+    """By column, for the columns that have any."""
+    threshold: float | None
+    """The score from which a cell is flagged."""
+    checked_rows: int
+    """Rows with every usable cell checked."""
+    partly_checked_rows: int
+    """Rows with some cell missing, unreadable or a new label."""
+    unchecked_rows: int
+    verdict: Verdict | None
+    """Of a `reference` job."""
+    verdict_reason: str | None
     dialect: Dialect
 
 
@@ -47,5 +63,6 @@ class Results(Document):
     scalings: list[ScalingReport]
     selection: Selection
     models: list[ModelReport]
+    relations: list[RelationReport]
     subsets: list[SubsetSearch] = []
     studies: list[Study] = []

@@ -17,7 +17,19 @@ from briareus.pipeline.workspace import CHUNK_ROWS
 Stage = TypeAliasType(
     "Stage",
     Literal[
-        "read", "scale", "select", "search", "model", "prepare", "partition", "sum", "combine", "apply", "summarise"
+        "read",
+        "scale",
+        "select",
+        "search",
+        "model",
+        "prepare",
+        "partition",
+        "sum",
+        "combine",
+        "check",
+        "calibrate",
+        "apply",
+        "summarise",
     ],
 )
 FIRST_STAGE: Stage = "read"
@@ -30,6 +42,8 @@ CELLS_PER_BLOCK = 1_000_000
 MAX_SAMPLE_CELLS = 5_000_000
 # Bounds what the step that adds up the blocks' sums must load.
 MAX_SUM_STEPS = 32
+# Each of these steps first reads the whole sample on the checks' scales, which takes a while on a wide table.
+MAX_CHECK_STEPS = 8
 
 
 class Plan(Document):
@@ -42,15 +56,21 @@ class Plan(Document):
     def of(cls, rows: int, columns: int, options: Options) -> Self:
         sample_rows = min(rows, options.sample_rows, MAX_SAMPLE_CELLS // columns)
         block_rows = CHUNK_ROWS * max(1, CELLS_PER_BLOCK // (columns * CHUNK_ROWS))
+        blocks = max(1, math.ceil(rows / block_rows))
+        if options.reference:
+            return cls(parts={"read": 1, "apply": blocks, "summarise": 1}, sample_rows=0, block_rows=block_rows)
         fit_steps = min(columns, math.ceil(sample_rows * columns / SAMPLE_CELLS_PER_FIT_STEP))
+        check_steps = min(MAX_CHECK_STEPS, math.ceil(columns / (4 if rows > 2000 else 12)))
+        checks: dict[Stage, int] = {"check": check_steps, "calibrate": 1} if options.checks.enabled else {}
         # The other learners, and searches, take far longer on each output than a tree.
         fit_steps = fit_steps if options.model.learner == "tree" and not options.model.study else columns
         parts: dict[Stage, int] = {
             "read": 1,
             "scale": math.ceil(columns / COLUMNS_PER_SCALE_STEP),
             "select": 1,
-            **_model_parts(options.model, fit_steps, math.ceil(rows / block_rows), sampled=rows > sample_rows),
-            "apply": math.ceil(rows / block_rows),
+            **_model_parts(options.model, fit_steps, blocks, sampled=rows > sample_rows),
+            **checks,
+            "apply": blocks,
             "summarise": 1,
         }
         return cls(parts=parts, sample_rows=sample_rows, block_rows=block_rows)

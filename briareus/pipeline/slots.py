@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from typing import Self
 
 from briareus.arrays import PackedFloats
+from briareus.checks.checker import Checker
+from briareus.checks.fitting import ColumnCheck
+from briareus.checks.report import CheckTally
+from briareus.checks.verdict import Faults
 from briareus.documents import Document, Notice
 from briareus.fitted import Fitted
 from briareus.learners.catalogue import AnyBasis
@@ -27,6 +31,7 @@ class Profile(Document):
     columns: list[Column]
     dialect: Dialect
     notices: list[Notice]
+    faults: Faults
 
     @property
     def usable(self) -> list[Column]:
@@ -70,8 +75,13 @@ class Sums(Document):
     by_column: dict[str, list[Products]]
 
 
+class Checks(Document):
+    by_place: dict[int, ColumnCheck]
+
+
 class BlockTally(Document):
     by_column: dict[str, Tally]
+    checks: CheckTally
 
 
 PLAN = Slot("plan", Plan)
@@ -86,6 +96,10 @@ BASES = Slot("bases", Bases)
 DEALT = Slot("dealt", Sample)
 SUMS = Slot("sums", Sums)
 REFITTED = Slot("refitted", Models)
+CHECKS = Slot("checks", Checks)
+CHECKER = Slot("checker", Checker)
+# What the job named by the `reference` option learned. It is put there before the first step.
+REFERENCE = Slot("reference", Fitted)
 FITTED = Slot("fitted", Fitted)
 TALLY = Slot("tally", BlockTally)
 RESULTS = Slot("results", Results)

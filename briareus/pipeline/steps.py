@@ -2,38 +2,17 @@
 
 from collections.abc import Callable
 
-from briareus import words
-from briareus.errors import NothingToModel, TooFewRows
+from briareus.checks.report import CheckTally, RelationReport
+from briareus.checks.verdict import judge_table
 from briareus.fitted import Fitted
 from briareus.models.report import ModelReport, Tally
-from briareus.pipeline import every_row, searching, slots
+from briareus.pipeline import checking, every_row, intake, searching, slots
 from briareus.pipeline.parts import all_models, all_scalings, gather, modeller_of, share
-from briareus.pipeline.plan import Plan, Stage
+from briareus.pipeline.plan import Stage
 from briareus.pipeline.workspace import Workspace
-from briareus.quantile_error import Quantiles
 from briareus.results import Results, ScalingReport, Summary
-from briareus.sample import draw_sample
 from briareus.scaling.search import find_scalings
 from briareus.selection.select import select_inputs
-from briareus.table.reading import read_table
-
-# Two leaves of the smallest size. With fewer rows, a quiet result would say nothing about the data.
-MIN_ROWS = 20
-
-
-def read(workspace: Workspace, _: int) -> None:
-    options = workspace.options
-    table = read_table(workspace.source(), options.reading, options.columns, workspace.limits)
-    profile = slots.Profile(rows=len(table.rows), columns=table.columns, dialect=table.dialect, notices=table.notices)
-    _require_enough(profile)
-    plan = Plan.of(profile.rows, len(profile.usable), options)
-    sample = draw_sample(profile.usable, table.rows.cells, plan.sample_rows, options.seed)
-    quantiles = {name: Quantiles.of(cells) for name, cells in table.rows.cells.items()}
-    workspace.put(slots.PLAN, plan)
-    workspace.put(slots.PROFILE, profile)
-    workspace.put(slots.SAMPLE, slots.Sample(cells=sample))
-    workspace.put(slots.QUANTILES, slots.ColumnQuantiles(by_column=quantiles))
-    workspace.put_rows(table.rows)
 
 
 def scale(workspace: Workspace, part: int) -> None:
@@ -72,18 +51,21 @@ def apply(workspace: Workspace, part: int) -> None:
             applied.predicted[name],
             applied.errors[name],
         )
+    checks = CheckTally.of(applied.checked) if applied.checked else CheckTally()
     workspace.put_applied(rows, applied)
-    workspace.put(slots.TALLY, slots.BlockTally(by_column=tallies), part)
+    workspace.put(slots.TALLY, slots.BlockTally(by_column=tallies, checks=checks), part)
 
 
 def summarise(workspace: Workspace, _: int) -> None:
     profile, fitted = workspace.get(slots.PROFILE), _fitted(workspace)
     blocks, selection = gather(workspace, "apply", slots.TALLY), fitted.selection
     searches = searching.all_searches(workspace)
+    checks, relations = CheckTally.total([block.checks for block in blocks]), fitted.relations
     results = Results(
-        summary=Summary(rows=profile.rows, inputs=selection.inputs, outputs=selection.outputs, dialect=profile.dialect),
-        notices=profile.notices + selection.notices,
-        columns=fitted.columns,
+        summary=_summary(workspace, fitted, checks),
+        notices=profile.notices + ([] if workspace.options.reference else selection.notices + fitted.notices),
+        columns=profile.columns if workspace.options.reference else fitted.columns,
+        relations=list(map(RelationReport.of, relations, checks.relation_rows, checks.relation_obeying)),
         scalings=[ScalingReport.of(own, fitted) for own in fitted.scalings],
         selection=selection,
         models=[
@@ -98,7 +80,7 @@ def summarise(workspace: Workspace, _: int) -> None:
 
 
 STEPS: dict[Stage, Callable[[Workspace, int], None]] = {
-    "read": read,
+    "read": intake.read,
     "scale": scale,
     "select": select,
     "search": searching.search,
@@ -107,27 +89,42 @@ STEPS: dict[Stage, Callable[[Workspace, int], None]] = {
     "partition": every_row.partition,
     "sum": every_row.sum_block,
     "combine": every_row.combine,
+    "check": checking.check,
+    "calibrate": checking.calibrate,
     "apply": apply,
     "summarise": summarise,
 }
 
 
-def _require_enough(profile: slots.Profile) -> None:
-    if profile.rows < MIN_ROWS:
-        raise TooFewRows(f"Too few rows: the table has {profile.rows}, and at least {MIN_ROWS} are needed.")
-    if not profile.usable:
-        reasons = words.listing([f"{column.name} ({column.reason})" for column in profile.columns])
-        raise NothingToModel(
-            f"Nothing to model: at least one column must hold numbers, dates or labels that vary. Set aside: {reasons}."
-        )
+def _summary(workspace: Workspace, fitted: Fitted, checks: CheckTally) -> Summary:
+    profile, options = workspace.get(slots.PROFILE), workspace.options
+    verdict = judge_table(profile.faults, checks, profile.rows, options.verdict) if options.reference else (None, None)
+    return Summary(
+        rows=profile.rows,
+        inputs=fitted.selection.inputs,
+        outputs=fitted.selection.outputs,
+        flagged_rows=checks.flagged_rows if fitted.checker else None,
+        flagged_cells=checks.flagged_cells,
+        threshold=fitted.checker.threshold if fitted.checker else None,
+        checked_rows=checks.checked_rows,
+        partly_checked_rows=checks.partly_checked_rows,
+        unchecked_rows=profile.rows - checks.checked_rows - checks.partly_checked_rows,
+        verdict=verdict[0],
+        verdict_reason=verdict[1],
+        dialect=profile.dialect,
+    )
 
 
 def _fitted(workspace: Workspace) -> Fitted:
+    if workspace.options.reference:
+        return workspace.get(slots.REFERENCE)
     profile, selection = workspace.get(slots.PROFILE), workspace.get(slots.SELECTION)
     scalings, quantiles = all_scalings(workspace), workspace.get(slots.QUANTILES).by_column
     models = all_models(workspace)
     roles = dict.fromkeys(selection.inputs, "input") | dict.fromkeys(selection.outputs, "output")
     return Fitted(
+        rows=profile.rows,
+        checker=checking.checker_of(workspace),
         columns=[
             column.model_copy(update={"role": roles.get(column.name, "unused")}) if column.usable else column
             for column in profile.columns

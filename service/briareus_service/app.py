@@ -11,7 +11,19 @@ from fastapi_offline import FastAPIOffline
 from briareus_service import backend, problems
 from briareus_service.access import Guard
 from briareus_service.observing import Observer
-from briareus_service.routes import aliases, datasets, errors, health, jobs, metrics, results, searches, submissions
+from briareus_service.routes import (
+    aliases,
+    datasets,
+    errors,
+    findings,
+    health,
+    jobs,
+    metrics,
+    results,
+    scoring,
+    searches,
+    submissions,
+)
 from briareus_service.waiting import Watcher
 from briareus_store.settings import Settings
 
@@ -49,7 +61,7 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(
             uploads, prefix="/v1", responses=common, max_body_size=settings.limits.upload_bytes + FORM_BYTES
         )
-    for resource in (submissions, jobs, datasets, aliases, results, searches, errors):
+    for resource in (submissions, jobs, datasets, aliases, results, searches, errors, findings, scoring):
         app.include_router(resource.router, prefix="/v1", responses=common, max_body_size=settings.max_json_bytes)
     _complete_openapi(app)
     return app

@@ -30,6 +30,7 @@ STATUS = {
     "conflict": 409,
     "results_not_ready": 409,
     "dataset_deleted": 409,
+    "checks_disabled": 409,
     "job_cancelled": 409,
     "limit_exceeded": 413,
     "queue_full": 429,

@@ -13,7 +13,7 @@ from briareus.fitted import Applied
 from briareus.pipeline.workspace import CHUNK_ROWS
 from briareus.row_errors import error_frame, worst_first
 from briareus.table.rows import UNREADABLE, Rows
-from briareus_store import tables
+from briareus_store import findings, tables
 
 # A first page of worst errors up to this long needs no scan.
 WORST_KEPT = 200
@@ -39,6 +39,8 @@ def of_rows(rows: Rows, positions: Positions) -> Iterator[Record]:
 
 
 def of_applied(rows: Rows, applied: Applied, positions: Positions) -> Iterator[Record]:
+    for finding in applied.checked.findings if applied.checked else ():
+        yield tables.findings, findings.record(finding, positions[finding.column])
     for name, errors in applied.errors.items():
         for chunk, part in _parts(rows):
             values = {"predicted": applied.predicted[name][part], "quantile_error": errors[part]}

@@ -33,6 +33,9 @@ def records(results: Results) -> Iterator[Record]:
     yield from (record(tables.columns, column.name, column) for column in results.columns)
     yield from (record(tables.scalings, scaling.column, scaling, scaling.chosen) for scaling in results.scalings)
     yield from (record(tables.models, model.column, model) for model in results.models)
+    for position, relation in enumerate(results.relations):
+        fields = relation.model_dump(include={"kind", "text", "share"})
+        yield tables.relations, {"position": position, "document": relation.model_dump(mode="json"), **fields}
 
 
 def every(connection: sa.Connection, table: sa.Table, kind: type[D], job_id: str) -> list[D]:

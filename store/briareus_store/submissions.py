@@ -8,6 +8,7 @@ from typing import BinaryIO
 import sqlalchemy as sa
 
 from briareus.options import Options
+from briareus.pipeline import slots
 from briareus.pipeline.plan import FIRST_STAGE
 from briareus_store import datasets, jobs, ledger, tables
 from briareus_store.database import Database, take_turn
@@ -53,17 +54,30 @@ class Submission:
     def _add(self, connection: sa.Connection, dataset: Dataset, fingerprint: str | None) -> Job:
         take_turn(connection, f"submissions of {self.owner}")
         self._admit(connection, fingerprint)
+        reference = self._reference(connection)
         job = jobs.add(
             connection,
             self.owner,
-            self.options,
+            self.options.model_copy(update={"reference": reference}),
             dataset_id=dataset.id,
             filename=dataset.filename,
             idempotency_key=self.idempotency_key,
             fingerprint=fingerprint,
         )
+        if reference:
+            # A copy, so that the job is whole even if its reference is deleted before it runs.
+            stored = tables.documents
+            copy = sa.select(sa.literal(job.id), sa.literal(slots.REFERENCE.name), stored.c.part, stored.c.content)
+            copy = copy.where(stored.c.job_id == reference, stored.c.slot == slots.FITTED.name)
+            connection.execute(stored.insert().from_select(["job_id", "slot", "part", "content"], copy))
         ledger.add_steps(connection, job.id, FIRST_STAGE, 1)
         return job
+
+    def _reference(self, connection: sa.Connection) -> str | None:
+        """The id of the job that the `reference` option names."""
+        if self.options.reference is None:
+            return None
+        return jobs.require_results(jobs.get(connection, self.owner, self.options.reference, lock=True)).id
 
     def _admit(self, connection: sa.Connection, fingerprint: str | None) -> None:
         if self.idempotency_key is not None:

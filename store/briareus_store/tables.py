@@ -161,6 +161,33 @@ models = _of_job(
     _required("text", sa.Text),
     _required("document", _JSON),
 )
+relations = _of_job(
+    "relations",
+    # Here, the relation's place in the list.
+    _key("position"),
+    _required("kind", sa.Text),
+    _required("text", sa.Text),
+    _optional("share", sa.Double),
+    _required("document", _JSON),
+)
+
+# A row for each suspect cell. Numbers are in `value`, `expected`, `low` and `high`; the rest in their `_text`.
+findings = _of_job(
+    "findings",
+    _key("row_number"),
+    _key("position"),
+    _required("line", sa.Integer),
+    _optional("key", sa.Text),
+    _required("column_name", sa.Text),
+    *(_optional(name, sa.Double) for name in ("value", "expected", "low", "high", "deviation")),
+    *(_optional(f"{name}_text", sa.Text) for name in ("value", "expected", "low", "high")),
+    _required("score", sa.Double),
+    _required("flagged", sa.Boolean),
+    _required("alternatives", _JSON),
+    _optional("slip", sa.Text),
+    _required("reason", sa.Text),
+    sa.Index(None, "job_id", "score"),
+)
 
 # Results about rows, in chunks of CHUNK_ROWS: a database row for each would be thirty times slower to write.
 row_chunks = _of_job(
@@ -196,4 +223,4 @@ files = _of_job("files", _key("name", sa.Text), _optional("bytes", sa.BigInteger
 file_chunks = _of_job("file_chunks", _key("name", sa.Text), _key("chunk"), _required("content", sa.LargeBinary))
 
 # What deleting a dataset removes from its jobs.
-PER_ROW = (row_chunks, cell_chunks, error_chunks, worst_error_chunks, file_chunks, files)
+PER_ROW = (findings, row_chunks, cell_chunks, error_chunks, worst_error_chunks, file_chunks, files)

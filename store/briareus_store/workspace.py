@@ -21,6 +21,8 @@ from briareus_store.database import Database, insert
 
 # Bulk is written ahead in transactions of about this many chunks (8 MB), so that none holds a lock for long.
 RECORDS_PER_WRITE = 250
+# So many findings take about as long to write as one chunk.
+FINDINGS_PER_CHUNK = 20
 # Threads that write it while the step goes on. Reading a table is one step, and would leave other cores idle.
 WRITERS = 2
 
@@ -87,9 +89,12 @@ class StoredWorkspace:
         return {column.name: i for i, column in enumerate(self.get(slots.PROFILE).columns) if column.usable}
 
     def _write_ahead(self, records: Iterable[chunks.Record]) -> None:
+        size = 0.0
         for record in records:
             self._records.append(record)
-            if len(self._records) >= RECORDS_PER_WRITE:
+            size += 1 / FINDINGS_PER_CHUNK if record[0] is tables.findings else 1
+            if size >= RECORDS_PER_WRITE:
+                size = 0
                 self._await_writes(leaving=WRITERS)
                 self._writes.append(self._writers.submit(self._write, self._records))
                 self._records = []

@@ -213,6 +213,32 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("job_id", "name", name="files_pkey"),
     )
     op.create_table(
+        "findings",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("row_number", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("line", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("column_name", sa.Text(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("expected", sa.Double(), nullable=True),
+        sa.Column("low", sa.Double(), nullable=True),
+        sa.Column("high", sa.Double(), nullable=True),
+        sa.Column("deviation", sa.Double(), nullable=True),
+        sa.Column("value_text", sa.Text(), nullable=True),
+        sa.Column("expected_text", sa.Text(), nullable=True),
+        sa.Column("low_text", sa.Text(), nullable=True),
+        sa.Column("high_text", sa.Text(), nullable=True),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("flagged", sa.Boolean(), nullable=False),
+        sa.Column("alternatives", sa.JSON(), nullable=False),
+        sa.Column("slip", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="findings_job_id_fkey", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "row_number", "position", name="findings_pkey"),
+    )
+    op.create_index("findings_job_id_score_idx", "findings", ["job_id", "score"], unique=False)
+    op.create_table(
         "models",
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -226,6 +252,17 @@ def _create_tables() -> None:
         sa.Column("document", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="models_job_id_fkey", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job_id", "position", name="models_pkey"),
+    )
+    op.create_table(
+        "relations",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("share", sa.Double(), nullable=True),
+        sa.Column("document", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="relations_job_id_fkey", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "position", name="relations_pkey"),
     )
     op.create_table(
         "row_chunks",

@@ -1,0 +1,102 @@
+"""Which other columns a check may lean on."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from briareus.arrays import Floats, Ints
+from briareus.checks.planes import robust_plane
+from briareus.checks.rulers import NORMAL, RAW
+from briareus.checks.sample import CheckSample
+
+# Enough rows to rank columns by.
+ROWS = 2000
+MAX_CANDIDATES = 24
+BINS = 8
+# Columns are twins if one is a linear function of the other, to within rounding, in this share of the rows.
+TWIN_SHARE = 0.85
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    sample: CheckSample
+    correlation: Floats
+    """Of normal scores; 0 for a nominal column."""
+    bins: Ints
+    """(columns, ROWS): each cell's label or coarse rank, with 0 for a missing one."""
+    twins: dict[int, int]
+    """Each column that merely repeats another, and that other."""
+
+    @classmethod
+    def of(cls, sample: CheckSample, file_order: list[str]) -> Self:
+        scores, nominal = sample.scaled[NORMAL, :, :ROWS], sample.levels[:, None] > 0
+        coarse = np.where(nominal, sample.cells[:, :ROWS], np.clip(2 * scores + BINS / 2, 0, BINS - 1))
+        scores = np.where(nominal, np.nan, np.clip(scores, -3, 3))
+        seen = 1.0 * ~np.isnan(scores)
+        scores = np.nan_to_num(scores - (np.nansum(scores, axis=1) / np.maximum(seen.sum(axis=1), 1))[:, None])
+        squares = scores**2 @ seen.T
+        correlation = scores @ scores.T / np.sqrt(squares * squares.T + 1e-12)
+        order = sorted(range(len(scores)), key=lambda i: file_order.index(sample.columns[i].name))
+        bins = np.nan_to_num(coarse + 1).astype(np.int64)
+        return cls(sample, correlation, bins, _twins(sample, correlation, order))
+
+    def candidates(self, column: int) -> list[int]:
+        """The columns worth trying. A twin is judged by its original alone, and vouches for nothing."""
+        if column in self.twins:
+            return [self.twins[column]]
+        others = [i for i in range(len(self.bins)) if i != column and i not in self.twins]
+        if len(others) <= MAX_CANDIDATES:
+            return others
+        # The most correlated columns may all say the same, so the rest of the list is chosen on what they leave.
+        chosen: list[int] = []
+        with_target, variance = self.correlation[column].copy(), self.correlation.diagonal().copy()
+        removed = np.zeros((0, len(variance)))
+        for _ in range(MAX_CANDIDATES // 3):
+            gains = with_target[others] ** 2 / np.maximum(variance[others], 1e-3)
+            chosen.append(others.pop(int(gains.argmax())))
+            part = self.correlation[chosen[-1]] - removed[:, chosen[-1]] @ removed
+            part /= np.sqrt(max(variance[chosen[-1]], 1e-3))
+            with_target, variance, removed = (
+                with_target - part * part[column],
+                variance - part**2,
+                np.vstack([removed, part]),
+            )
+        target = self.bins[column] if self.sample.levels[column] else self.sample.scaled[NORMAL, column, :ROWS]
+        return chosen + self.most_telling(others, target * 1.0, MAX_CANDIDATES - len(chosen))
+
+    def most_telling(self, others: list[int], residuals: Floats, most: int) -> list[int]:
+        """Those of `others` whose bins best tell the residuals' level or size. NaN marks a row to leave out."""
+        rows = np.flatnonzero(~np.isnan(residuals[:ROWS]))
+        if len(others) <= most or len(rows) < 2:
+            return others[:most]
+        level = np.clip((residuals[rows] - residuals[rows].mean()) / (residuals[rows].std() + 1e-300), -3, 3)
+        size = (np.abs(level) - np.abs(level).mean()) / (np.abs(level).std() + 1e-9)
+        scores = []
+        for other in others:
+            bins = self.bins[other, rows]
+            counts = np.bincount(bins)
+            chi2 = ((np.bincount(bins, level) ** 2 + np.bincount(bins, size) ** 2) / np.maximum(counts, 1)).sum()
+            scores.append(chi2 - 2 * np.count_nonzero(counts))
+        return [others[i] for i in np.argsort(scores, kind="stable")[::-1][:most]]
+
+
+def _twins(sample: CheckSample, correlation: Floats, order: list[int]) -> dict[int, int]:
+    raw, (low, high) = sample.scaled[RAW, :, :ROWS], sample.packed.span()
+    steps = 4 * sample.packed.step / (high - low)
+    twins: dict[int, int] = {}
+    for place, column in enumerate(order):
+        earlier = np.array(order[:place], int)
+        for original in earlier[np.abs(correlation[column, earlier]) > 0.7].tolist():
+            # Coarse or spiked values can agree in most rows by nature, so judge on the distinct pairs.
+            pairs = np.unique(raw[original, :300] + 1j * raw[column, :300], equal_nan=False)
+            pairs = pairs[~np.isnan(pairs)]
+            if original in twins or len(pairs) < 10 or max(steps[column], steps[original]) > 0.2:
+                continue
+            x, y = pairs.real[None], pairs.imag
+            plane = robust_plane(x, y, 1e-9, (np.abs(x[0]) < 4) & (np.abs(y) < 4))
+            tolerance = 0.55 * min(steps[column] + steps[original], 0.01) + 1e-9
+            if np.mean(np.abs(plane.residuals(x, y)) <= tolerance) >= TWIN_SHARE:
+                twins[column] = original
+                break
+    return twins

@@ -1,0 +1,65 @@
+"""Sparse linear fits that wrong cells cannot sway, to start trees from and to find relations with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from briareus.arrays import Bools, Floats
+
+# A regressor must explain this many noise variances, well beyond what the best of a few dozen does by chance.
+MIN_T2 = 10.0
+# Regressors with gaps are taken only while this share of the rows stays complete.
+MIN_COMPLETE = 0.4
+TRIMMING_ROUNDS = 4
+
+
+class Plane(NamedTuple):
+    coefficients: Floats
+    """The intercept first."""
+    noise: float
+    """A standard deviation, from the median residual."""
+
+    def residuals(self, x: Floats, y: Floats) -> Floats:
+        return np.asarray(y - self.coefficients[0] - self.coefficients[1:] @ x)
+
+
+def choose_regressors(x: Floats, y: Floats, most: int) -> list[int]:
+    """Forward selection among the rows of `x`, which may hold NaN."""
+    missing = np.isnan(x)
+    has_gaps = missing.any(axis=1)
+    centred = np.vstack([np.where(missing, 0, x), y])
+    centred -= (centred.sum(axis=1) / np.maximum(len(y) - np.append(missing.sum(axis=1), 0), 1))[:, None]
+    if has_gaps.any():
+        centred[:-1][missing] = 0
+    gram = centred @ centred.T
+    floor, exact = 1e-9 * gram.diagonal()[:-1] + 1e-300, 1e-12 * gram[-1, -1]
+    chosen: list[int] = []
+    complete = np.ones(len(y), bool)
+    while len(chosen) < min(most, len(y) // 5):
+        left = gram.diagonal()[:-1]
+        gains = np.where(left > floor, gram[:-1, -1] ** 2 / np.maximum(left, floor), 0)
+        if has_gaps.any():
+            remaining = (complete & ~missing[has_gaps]).sum(axis=1)
+            gains[has_gaps] *= remaining >= max(MIN_COMPLETE * len(y), 5 * len(chosen) + 10)
+        if gains.max(initial=0) * len(y) <= MIN_T2 * max(gram[-1, -1], exact):
+            break
+        best = int(gains.argmax())
+        chosen.append(best)
+        complete &= ~missing[best]
+        gram -= np.outer(gram[best], gram[best] / gram[best, best])
+    return chosen
+
+
+def robust_plane(x: Floats, y: Floats, least_noise: float, start: Bools | None = None) -> Plane:
+    """Least squares, again and again on the rows that the last fit suits. `x` is (regressors, rows)."""
+    design = np.vstack([np.ones(len(y)), x, y])
+    kept = np.ones(len(y), bool) if start is None or start.sum() < len(design) else start
+    for remaining in reversed(range(TRIMMING_ROUNDS)):
+        gram = (design * kept) @ design.T
+        ridge = np.diag(1e-12 * gram.diagonal()[:-1] + 1e-30)
+        coefficients = np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1])
+        sizes = np.abs(y - coefficients @ design[:-1])
+        noise = max(1.48 * np.partition(sizes, len(y) // 2)[len(y) // 2], least_noise)
+        # The early rounds keep little more than half of the rows, to get clear of a bad first fit.
+        kept = sizes <= (1 if remaining > 1 else 3) * noise
+    return Plane(coefficients, float(noise))

@@ -1,0 +1,70 @@
+"""Why a cell is suspect, in one sentence that a colleague can act on."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from briareus import words
+from briareus.checks.checker import Checker, Suspect
+from briareus.checks.relation import Relation
+from briareus.table.columns import Column
+from briareus.table.rows import Cells
+
+_SLIPS = {"decimal_point": "a moved decimal point", "wrong_sign": "a wrong sign", "swapped_digits": "swapped digits"}
+_QUOTED_LENGTH = 40
+
+
+@dataclass(frozen=True)
+class Explainer:
+    checker: Checker
+    cells: Cells
+
+    def reason(self, suspect: Suspect, broken: Sequence[Relation], unreadable: str | None) -> str:
+        """`broken` holds the relations that the row breaks."""
+        column = self.checker.columns[suspect.column]
+        if unreadable is not None:
+            kind = "a date" if column.type == "datetime" else "a number"
+            opening = f"{column.name} is {unreadable[:_QUOTED_LENGTH]!r}, which is not {kind}; "
+        else:
+            opening = f"{self._cell(column, suspect.row)}, but "
+        basis, advice = self._basis(suspect, broken), self._advice(suspect)
+        return f"{opening}{_expectation(column, suspect)} is expected{basis}{advice}."
+
+    def _cell(self, column: Column, row: int) -> str:
+        return f"{column.name} is {column.text(self.cells[column.name].item(row))}"
+
+    def _basis(self, suspect: Suspect, broken: Sequence[Relation]) -> str:
+        name = self.checker.columns[suspect.column].name
+        if rules := [relation for relation in broken if name in relation.columns]:
+            rule = min(rules, key=lambda relation: relation.columns[0] != name)
+            return f", because {rule.describe()} in {rule.obeying:,} of {rule.rows:,} rows"
+        given = [self.checker.columns[other] for other in self.checker.checks[suspect.column].given]
+        known = [self._cell(other, suspect.row) for other in given if self._is_known(other, suspect.row)]
+        return f" where {words.listing(known)}" if known else " in this column"
+
+    def _is_known(self, column: Column, row: int) -> bool:
+        cell = self.cells[column.name].item(row)
+        return bool(cell >= 0) if column.nominal else not math.isnan(cell)
+
+    def _advice(self, suspect: Suspect) -> str:
+        columns = self.checker.columns
+        if suspect.outranked_by is not None:
+            return f"; {columns[suspect.outranked_by].name} is more likely the wrong cell"
+        if suspect.slip == "swapped_columns":
+            return f"; it seems to have changed places with {columns[int(suspect.meant)].name}"
+        advice = ""
+        if suspect.slip in _SLIPS:
+            advice = f"; it may be {words.number(suspect.meant, 12)} with {_SLIPS[suspect.slip]}"
+        if suspect.alternatives:
+            others = words.listing([columns[other].name for other in suspect.alternatives], "or")
+            advice += f"; the data cannot tell whether it or {others} is wrong"
+        return advice
+
+
+def _expectation(column: Column, suspect: Suspect) -> str:
+    expected, low, high = suspect.expected, suspect.low, suspect.high
+    if column.nominal or not high > low:
+        return column.text(expected, 12)
+    # Two digits of the range's width, and no more than that.
+    digits = min(15, 2 + max(0, math.ceil(math.log10(max(abs(low), abs(high)) / (high - low)))))
+    return f"about {column.text(expected, digits)} ({column.text(low, digits)} to {column.text(high, digits)})"

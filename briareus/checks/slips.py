@@ -1,0 +1,84 @@
+"""Common slips of the hand, and how well each would explain a number."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from typing_extensions import TypeAliasType
+
+from briareus.arrays import Floats, Ints
+from briareus.checks.forest import Forest, weigh
+from briareus.checks.rulers import CELL, CHANCE, Rulers, read
+from briareus.kernels import kernel
+
+Slip = TypeAliasType("Slip", Literal["decimal_point", "wrong_sign", "swapped_digits", "swapped_columns", "unreadable"])
+SLIPS: tuple[Slip | None, ...] = (
+    None,
+    "decimal_point",
+    "wrong_sign",
+    "swapped_digits",
+    "swapped_columns",
+    "unreadable",
+)
+
+_FACTORS = np.array([0.1, 10, 0.01, 100, 0.001, 1000, -1])
+_DIGIT_PAIRS = 5
+# How slips are taken to come about.
+_PRIORS = np.array([0.3, 0.3, 0.06, 0.06, 0.04, 0.04, 0.1, *[0.02] * _DIGIT_PAIRS])
+_KINDS = np.array([1] * 6 + [2] + [3] * _DIGIT_PAIRS)
+# A meant value that is finer than its column's rounding is this much less likely.
+OFF_GRID = 0.1
+
+
+class Explained(NamedTuple):
+    evidence: Floats
+    """What slips add to the evidence against each cell."""
+    slip: Ints
+    """The place in SLIPS of the slip that is likelier than all other causes together."""
+    meant: Floats
+    """The value before that slip; NaN if there is none."""
+
+
+def explain(
+    forest: Forest, rulers: Rulers, forecasts: Floats, columns: Ints, readings: Floats, slip_odds: float
+) -> Explained:
+    """Each cell has a forecast, a column and a reading. `slip_odds` is of an error being a slip at all."""
+    cell, way, meant, prior = _meant(np.ascontiguousarray(readings[:, CELL]), rulers.step[columns])
+    meant_readings = read(rulers, columns[cell], meant)
+    against = weigh(forest, forecasts, cell, columns[cell], meant_readings)
+    odds = np.zeros((len(columns), len(_PRIORS)))
+    odds[cell, way] = slip_odds * prior * meant_readings[:, CHANCE] / readings[cell, CHANCE] * np.exp(-against)
+    values = np.full(odds.shape, np.nan)
+    values[cell, way] = np.where(against < 2, meant, np.nan)
+    total, best = 1 + odds.sum(axis=1), odds.argmax(axis=1)
+    every = np.arange(len(best))
+    found = np.where(2 * odds[every, best] > total, values[every, best], np.nan)
+    return Explained(np.log(total), np.where(np.isnan(found), 0, _KINDS[best]), found)
+
+
+@kernel
+def _meant(cells: Floats, steps: Floats) -> tuple[Ints, Ints, Floats, Floats]:
+    """Each way that each cell could be a slip: the cell, the way, the value meant, and the prior density."""
+    size, count = len(cells) * len(_PRIORS), 0
+    cell, way, meant, prior = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size), np.empty(size)
+    for i in range(len(cells)):
+        x, step = cells[i], steps[i]
+        units = abs(x) / step if step else np.inf
+        place = 10.0 ** np.floor(np.log10(units + 0.5)) if units < 1e15 else 0.0
+        for k in range(len(_PRIORS) if x else 0):
+            if k < len(_FACTORS):
+                value, stretch = x * _FACTORS[k], abs(_FACTORS[k])
+                if units < 1e12:
+                    on_grid = abs(units * stretch - np.rint(units * stretch)) < 1e-4
+                    stretch = max(stretch, 1.0) if on_grid else stretch * OFF_GRID
+            else:
+                place /= 10
+                if place < 1:
+                    break
+                pair = np.floor((units + 0.5) / place) % 100
+                change = 9 * (pair % 10 - pair // 10) * place * step
+                if change == 0:
+                    continue
+                value, stretch = x + np.sign(x) * change, 1.0
+            cell[count], way[count], meant[count], prior[count] = i, k, value, _PRIORS[k] * stretch
+            count += 1
+    return cell[:count], way[:count], meant[:count], prior[:count]
