@@ -1,7 +1,7 @@
 FROM python:3.13-slim AS base
 
 # numba's cache holds machine code for one named processor, by default the one that compiled it. Naming a
-# baseline lets the image's kernels serve on any machine. If all of yours have AVX2, x86-64-v3 is faster.
+# baseline lets the image's kernels serve on any machine. If all of yours have AVX2, x86-64-v3 uses it.
 ARG CPU=generic
 ENV PATH=/opt/briareus/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/briareus \

@@ -12,7 +12,7 @@ _GROUPS = ("selection", "model")
 
 
 def each_choice() -> Iterator[dict[str, Any]]:
-    """The default options, and then each other named choice, one at a time."""
+    """The default options, and then each other named choice, one at a time, and the subset searches."""
     yield {}
     schema = Options.model_json_schema()
     for group in _GROUPS:
@@ -22,6 +22,8 @@ def each_choice() -> Iterator[dict[str, Any]]:
             for choice in described.get("enum", ()):
                 if choice != getattr(defaults, name):
                     yield {group: {name: choice}}
+    for learner in ("linear", "lav"):
+        yield {"model": {"learner": learner, "subsets": {}}}
 
 
 def precompile(only_defaults: bool = False) -> None:

@@ -36,6 +36,7 @@ def temporary_service():
         port = probe.getsockname()[1]
     # Without the user's settings, the demo cannot write to a real database.
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("BRIAREUS_")}
+    environment["BRIAREUS_LOG_LEVEL"] = "WARNING"
     with tempfile.TemporaryDirectory() as folder:
         command = [Path(sys.executable).with_name("briareus"), "serve", "--port", str(port), "--workers", "1"]
         with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL) as service:
