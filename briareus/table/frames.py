@@ -1,5 +1,6 @@
 """Data frames, whose columns have types of their own."""
 
+import io
 import os
 from collections.abc import Iterable, Mapping
 from datetime import date
@@ -22,7 +23,7 @@ _MOMENTS = (-62_135_596_800_000, 253_402_214_400_000)
 
 
 def as_source(table: Any) -> Source:
-    """From a path, a file's bytes, a polars or pandas frame, a mapping of columns, or a list of records."""
+    """From a path, an open file or its bytes, a polars or pandas frame, a mapping of columns, or a list of records."""
     if isinstance(table, str | os.PathLike):
         try:
             return Path(table).read_bytes()
@@ -30,6 +31,9 @@ def as_source(table: Any) -> Source:
             raise UnreadableFile(f"Cannot open {table}: {error.strerror}.") from None
     if isinstance(table, bytes | pl.DataFrame):
         return table
+    if isinstance(table, io.IOBase):
+        content = table.read()
+        return content.encode(errors="ignore") if isinstance(content, str) else bytes(content)
     if isinstance(table, pl.LazyFrame):
         return table.collect()
     try:
@@ -112,6 +116,8 @@ def _from_pandas_column(values: Any) -> pl.Series:
         if array.dtype.kind in "mM":
             array = array.astype(f"{array.dtype.kind}8[us]")
         return pl.Series(array)
+    if values.dtype.kind == "f" and hasattr(values.dtype, "numpy_dtype"):
+        return pl.Series(values.to_numpy(values.dtype.numpy_dtype, na_value=np.nan))
     objects = values.astype(object).to_numpy(copy=True)
     objects[np.asarray(values.isna())] = None
     return series_of(objects.tolist())

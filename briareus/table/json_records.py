@@ -19,6 +19,7 @@ from briareus.table.rows import Dialect
 
 _BATCH = 20_000
 _LONGEST_RECORD = 2**24
+_SHAPE = 'Send records like {"qty": 4, "price": 10}, in one array or one a line.'
 
 # A comment or a Markdown fence may come first. A header like `[mm],[kg]` or `{a},{b}` is not JSON.
 _LEAD = r"\s*(?:(?://|```)[^\n]*\n\s*){0,20}"
@@ -37,6 +38,8 @@ def read_json(text: bytes, encoding: str, limits: Limits) -> Grid:
     parts: dict[str, list[pl.Series]] = {}
     lines = array("q")
     for batch in records.batches():
+        if len(batch) == 1 and not (lines or records.closing) and _wraps_a_table(batch[0][1]):
+            raise UnreadableFile(f"The JSON is one object with a table inside it. {_SHAPE}")
         names = dict.fromkeys(chain(parts, chain.from_iterable(record for _, record in batch)))
         limits.require_shape(len(lines) + len(batch), len(names))
         for name in names:
@@ -82,8 +85,7 @@ class _Records:
         yield batch
         if "".join(self._window[self._position :][:1000].split()).removesuffix("```") != self.closing:
             raise UnreadableFile(
-                f"The JSON is cut short, or holds something other than a record, at line {self._line}. "
-                'Send records like {"qty": 4, "price": 10}, in one array or one a line.'
+                f"The JSON is cut short, or holds something other than a record, at line {self._line}. {_SHAPE}"
             )
 
     def _skip(self, pattern: re.Pattern[str], start: int) -> re.Match[str]:
@@ -100,6 +102,11 @@ class _Records:
             return LimitExceeded(f"The record at line {self._line} has more than {_LONGEST_RECORD:,} characters.")
         line = self._line + self._window.count("\n", self._position, error.pos)
         return UnreadableFile(f"The JSON is broken at line {line}: {error.msg.removesuffix(' at')}. Export it again.")
+
+
+def _wraps_a_table(record: dict[str, Any]) -> bool:
+    """As pandas' default `to_json` does, and an API's page of results."""
+    return any(isinstance(value, dict | list) and len(value) >= 10 for value in record.values())
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:

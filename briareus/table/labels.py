@@ -7,6 +7,8 @@ import unicodedata
 NO_LABEL = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "?"])
 # Among numbers and dates these mean the same, though they are fair labels.
 NO_VALUE = NO_LABEL | {"none", "nil", "missing", "unknown", "-", "--", "---", "–", "—", ".", "..", "...", "-nan"}
+# MySQL's way to have no date.
+NO_VALUE |= {"0000-00-00", "0000-00-00 00:00:00"}
 
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]*0")
 

@@ -10,6 +10,7 @@ from briareus import words
 from briareus.documents import Notice
 from briareus.errors import UnreadableFile
 from briareus.table.cells import Kind, kind_of
+from briareus.table.numbers import parse_number
 from briareus.table.options import ReadingOptions
 
 Record = Sequence[str]
@@ -19,8 +20,8 @@ HEAD_ROWS = 200
 _BODY_ROWS = 16
 _MOST_SETTINGS = 10
 
-# A line drawn across a table, or the fence around one that was copied from Markdown.
-RULER = re.compile(r"\s*(?::?[-=_]{3,}:?|```\w*)\s*")
+# A line drawn across a table, or the fence around one copied from Markdown, or the mark that ends a DOS file.
+RULER = re.compile(r"\s*(?::?[-=_]{3,}:?|```\w*|\x1a)\s*")
 _BRACKETED = re.compile(r"\s*[(\[].*[)\]]\s*")
 
 
@@ -54,6 +55,9 @@ def find_layout(head: Sequence[Record], options: ReadingOptions) -> Layout:
     if options.header_row is None and not header:
         message = f"Row {first} looks like data, so the columns are named by their places. If it is the header, set "
         notices.append(Notice(code="no_header", message=f"{message}reading.header_row to {first}."))
+    elif options.header_row is None and len(filled) > 1 and any(body.fits(filled[header]).values()):
+        message = f"Row {header} is taken as the header, numbers and all. If it is data, set reading.header_row to 0."
+        notices.append(Notice(code="numbers_as_header", message=message))
     if titles := [line for line in filled if line < (header or first) and options.header_row is None]:
         notices.append(left_out(titles, "a title above the table", "header_row"))
     if header and not options.first_row:
@@ -79,14 +83,15 @@ class _Body:
 
     def __init__(self, rows: list[Record]) -> None:
         self.rows = rows
-        sample = rows[-min(_BODY_ROWS, (len(rows) + 1) // 2) :]
-        self.filled = sorted(map(_count_filled, sample))[len(sample) // 2]
+        self.sample = rows[-min(_BODY_ROWS, (len(rows) + 1) // 2) :]
+        self.filled = sorted(map(_count_filled, self.sample))[len(self.sample) // 2]
         self.kinds: dict[int, Kind] = {}
-        for place in range(max(map(len, sample))):
-            kinds = Counter(kind_of(row[place]) for row in sample if place < len(row))
+        for place in range(max(map(len, self.sample))):
+            kinds = Counter(map(kind_of, self._column(place)))
             del kinds["blank"]
             if kinds:
                 self.kinds[place] = kinds.most_common(1)[0][0]
+        self.has_values = bool(set(self.kinds.values()) - {"word"})
 
     def spanned_by(self, row: Record) -> bool:
         """Titles and notes are narrower than the table, or are written like `# note` or `Author:`."""
@@ -98,56 +103,77 @@ class _Body:
         # A frame's export leaves the heading of its index blank.
         return filled + (not first and len(row) == 2) > self.filled / 2
 
-    def _over_values(self, row: Record) -> list[tuple[str, bool]]:
-        """The row's cells in columns of numbers or dates, each with whether it is one too."""
-        cells = [(row[place], kind) for place, kind in self.kinds.items() if kind != "word" and place < len(row)]
-        return [(cell, own == kind) for cell, kind in cells if (own := kind_of(cell)) != "blank"]
-
     def is_data(self, row: Record) -> bool:
-        if not (cells := self._over_values(row)):
-            # With no numbers to go by: a label comes again further down its column, and a heading does not.
-            below = [other for other in self.rows if other is not row and len(other) == len(row)]
-            again = sum(any(other[place] == cell for other in below) for place, cell in enumerate(row) if cell)
-            return again > _count_filled(row) / 2 and (row not in below or again == 1 or below.count(row) > 2)
-        values = [cell.strip() for cell, fits in cells if fits]
-        if 2 * len(values) <= len(cells):
-            return False
-        if len(values) < 2 or not all(value.isdecimal() and len(value) < 10 for value in values):
-            return True
-        # Numbers can be headings too: years, a frame's 0, 1, 2, or rising ones beside a word.
-        numbers = list(map(int, values))
-        steps = {after - before for before, after in pairwise(numbers)}
-        years = min(numbers) >= 1900 and max(numbers) <= 2100 and steps in ({1}, {-1}, {5}, {10})
-        counted = numbers == list(range(_count_filled(row))) and sum(row == other for other in self.rows) == 1
-        return not (years or counted or (len(values) < len(cells) and min(steps) > 0))
+        if not (fits := self.fits(row)):
+            # With no numbers to go by: a label comes again in its column, and a heading does not.
+            again = sum(self._recurs(place, cell) for place, cell in enumerate(row) if cell)
+            return again > _count_filled(row) / 2 and (again == 1 or self.rows.count(row) not in (2, 3))
+        return 2 * sum(fits.values()) > len(fits) and not self._has_numbers_as_headings(row, fits)
 
     def is_heading(self, row: Record) -> bool:
         """It has words where the others have values, and none of their keys or labels."""
-        cells = self._over_values(row)
-        return (
-            bool(cells)
-            and not any(fits for _, fits in cells)
-            and not any(
-                re.search(r"\d", cell) or sum(other[place : place + 1] == [cell] for other in self.rows) > 1
-                for place, cell in self._over_words(row)
-            )
-        )
+        fits = self.fits(row)
+        return bool(fits) and not any(fits.values()) and not self._has_key_or_label(row)
 
     def is_units(self, row: Record) -> bool:
-        if not (cells := self._over_values(row)):
-            return {cell.strip() for cell in row} <= {"", "-"} and set(self.kinds.values()) != {"word"}
+        if not (fits := self.fits(row)):
+            return self.has_values and {cell.strip() for cell in row} <= {"", "-"}
         # One word in a row that is otherwise like the others is a stray cell, and must be found as such.
-        alone = not self._over_words(row) and len(self.kinds) > 1
-        return self.is_heading(row) and (len(cells) > 1 or alone or bool(_BRACKETED.fullmatch(cells[0][0])))
+        alone = not self._words(row) and len(self.kinds) > 1
+        return self.is_heading(row) and (len(fits) > 1 or alone or bool(_BRACKETED.fullmatch(row[min(fits)])))
 
-    def _over_words(self, row: Record) -> list[tuple[int, str]]:
+    def fits(self, row: Record) -> dict[int, bool]:
+        """By place: whether each filled cell in a column of numbers or dates is one too."""
+        return {
+            place: own == kind and not self._has_own_unit(place, row[place])
+            for place, kind in self.kinds.items()
+            if kind != "word" and place < len(row) and (own := kind_of(row[place])) != "blank"
+        }
+
+    def _has_own_unit(self, place: int, cell: str) -> bool:
+        """As headings like `2B` and `3 months` have."""
+        number = parse_number(cell)
+        return bool(number and number.unit.isalpha() and not any(number.unit in c for c in self._column(place)))
+
+    def _has_numbers_as_headings(self, row: Record, fits: dict[int, bool]) -> bool:
+        """Years; a frame's 0, 1, 2; or rising numbers beside a word, unlike the numbers below them."""
+        numbers = {place: number.value for place in fits if fits[place] and (number := parse_number(row[place]))}
+        values = list(numbers.values())
+        steps = {after - before for before, after in pairwise(values)}
+        years = bool(values) and all(value.is_integer() and 1900 <= value <= 2100 for value in values)
+        if years and steps in ({1}, {-1}, {5}, {10}):
+            return True
+        if len(values) > 1 and values == list(range(_count_filled(row))):
+            return self.rows.count(row) == 1
+        if not (min(steps) > 0 if steps else years):
+            return False
+        has_word = bool(self._words(row)) and not self._has_key_or_label(row)
+        return not all(fits.values()) or (has_word and all(self._stands_out(*item) for item in numbers.items()))
+
+    def _stands_out(self, place: int, value: float) -> bool:
+        others = [number.value for number in map(parse_number, self._column(place)) if number] or [value]
+        low, high = min(others), max(others)
+        return not 2 * low - high <= value <= 2 * high - low or (
+            value.is_integer() and sum(other.is_integer() for other in others) < len(others) / 4
+        )
+
+    def _has_key_or_label(self, row: Record) -> bool:
+        return any(re.search(r"\d", cell) or self._recurs(place, cell) for place, cell in self._words(row))
+
+    def _recurs(self, place: int, cell: str) -> bool:
+        return sum(other[place : place + 1] == [cell] for other in self.rows) > 1
+
+    def _words(self, row: Record) -> list[tuple[int, str]]:
         return [(place, cell) for place, cell in enumerate(row) if self.kinds.get(place) == "word" and cell.strip()]
+
+    def _column(self, place: int) -> list[str]:
+        return [row[place] for row in self.sample if place < len(row)]
 
 
 def _find_header(rows: dict[int, Record], wide: list[int], body: _Body) -> int:
     if len(rows) == 1:
         return wide[0] if wide else 0
-    if all(kind == "word" for kind in body.kinds.values()):
+    if not body.has_values:
         return wide[0] if wide and not body.is_data(rows[wide[0]]) else 0
     above: list[int] = []
     for place, line in enumerate(wide):

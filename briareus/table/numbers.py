@@ -20,7 +20,9 @@ _DIGITS = (
     r"(\))? ?([%‰°$€£¥₹₩₽₺₪฿A-Za-zμΩłčá][%°/A-Za-zμΩłčá]{0,11}[23.]?)?(\))?(-)?$"
 )
 _TIME = r"^([0-9]{1,4}):([0-5][0-9](?:\.[0-9]+)?)(?::([0-5][0-9](?:\.[0-9]+)?))?(?: ?([AaPp])[Mm])?$"
-NUMBER = f"{_DIGITS}|{_TIME}"
+# A spreadsheet's accounting format shows zero as a dash.
+_DASH = rf"^({_CURRENCY}) *-$|^- *({_CURRENCY})$"
+NUMBER = f"{_DIGITS}|{_TIME}|{_DASH}"
 # The units of times. They differ since 59:30 beside 1:02:10 is in minutes, and must not pass for hours.
 CLOCKS = ("h:mm", "h:mm:ss")
 
@@ -46,6 +48,8 @@ def parse_number(text: str) -> Number | None:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
     if not (match := _NUMBER.match(text.strip())):
+        if "-" in text and (dash := re.match(_DASH, text.strip())):
+            return Number(0.0, "", False, dash[1] or dash[2])
         return _parse_time(text.strip()) if ":" in text else None
     opened, sign, currency, opened_late, late_sign, digits, exponent, closed, unit, closed_late, minus = match.groups()
     bracket = opened or opened_late

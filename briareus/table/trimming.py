@@ -18,8 +18,10 @@ _TAIL_ROWS, _MOST_FOOTER_ROWS = 24, 12
 _TOTAL = re.compile(
     r"(?i)\W*(?:(?:grand|sub|overall)[ -]?)?"
     r"(?:totals?|totale|totaal|totalt|totaux|sum|summe|summa|somme|suma|gesamt(?:summe|ergebnis)?|insgesamt"
-    r"|average|mean|итого|合计|合計)(?:\W+(?:general|général|geral))?\W*"
+    r"|average|mean|итого|合计|合計)(?:\W+(?:general|général|geral))?(?: \(.*\))?\W*"
 )
+# As a spreadsheet writes them: `Subtotal`, or `north Total`.
+_SUBTOTAL = r"(?i)(?:^|\s)(?:sub-?)?total:?\s*$|^\s*sub-?total\b"
 
 
 def trimmed_grid(
@@ -46,6 +48,9 @@ def trimmed_grid(
         lines = kept[-footer:] + layout.first_row
         notices.append(left_out(lines.tolist(), "totals or notes below the table", "last_row"))
         kept = kept[:-footer]
+    if not options.last_row and len(subtotals := _subtotals(cells, kept)):
+        notices.append(left_out((subtotals + layout.first_row).tolist(), "subtotals", "last_row"))
+        kept = np.setdiff1d(kept, subtotals)
     gapless = not len(kept) or kept[-1] == len(kept) - 1
     cells = [column[: len(kept)] if gapless else column.gather(kept) for column in cells]
     # Margins and trailing separators make columns with neither a name nor a cell.
@@ -91,6 +96,20 @@ def _equal_to(heading: str) -> Callable[[pl.Series], pl.Series]:
     return lambda cells: (cells == heading).fill_null(False)
 
 
+def _subtotals(cells: list[pl.Series], kept: Ints) -> Ints:
+    """Rows labelled as totals, if they are just those that some other column of text leaves blank."""
+    texts = [column for column in cells if column.dtype == pl.String]
+    gaps: list[Ints] = [kept[column.is_null().to_numpy()[kept]] for column in texts if column.has_nulls()]
+    for blank in sorted((rows for rows in gaps if 0 < len(rows) < len(kept) / 2), key=len):
+        for column in texts:
+            # One row rules out nearly every pair of columns, of which a wide table has very many.
+            if re.search(_SUBTOTAL, column[int(blank[0])] or "") and column.gather(blank).str.contains(
+                _SUBTOTAL
+            ).sum() == len(blank):
+                return blank
+    return kept[:0]
+
+
 class _Tail:
     """The last rows of a table, of which the very last may be totals and notes."""
 
@@ -121,7 +140,11 @@ class _Tail:
         place, cell = filled[0]
         if kind_of(cell) != "word" or any(any(other[:place]) for other in self.data):
             return False
-        return self.has_gap or len(cell.split()) > max(len(other[place].split()) for other in self.data)
+        return (
+            self.has_gap
+            or cell.startswith("(")
+            or len(cell.split()) > max(len(other[place].split()) for other in self.data)
+        )
 
     def _is_total(self, row: list[str]) -> bool:
         """Its only word is one like `Total`, and that is not one of its column's labels."""

@@ -49,6 +49,9 @@ FORMS = {
     "totals": file(HEADER, *LINES, f"Total,,{SUMS}"),
     "totals with no label": file(HEADER, *LINES, f",,{SUMS}"),
     "totals and notes": file(HEADER, *LINES, "", f"Grand total:,,{SUMS}", "", "Source: the shop", "Confidential"),
+    "subtotals": file(HEADER, *LINES[:99], ",north Total,9,,5,", *LINES[99:], ",south Total,9,,5,", ",Total,18,,10,"),
+    "a query's count of rows": file(HEADER, *LINES, "(300 rows)"),
+    "a Markdown table": file(*(f"|{line.replace(',', '|')}|" for line in (HEADER, ",".join(["---"] * 6), *LINES))),
     "a Markdown fence": file("```csv", HEADER, *LINES, "```"),
     "NUL": TEXT.replace("A0007", "A00\x0007").replace("qty", "q\0ty"),
 }
@@ -114,10 +117,22 @@ def test_a_file_with_no_header_loses_no_row(columns):
     assert "header_row to 1" in messages(table, "no_header")[0]
 
 
-@pytest.mark.parametrize("names", [["place", "2024", "2025"], ["0", "1", "2"], ["place", "2026-01-31", "2026-02-28"]])
-def test_numbers_and_dates_can_be_headings(names):
-    frame = TABLE.select("qty" if names[0] == "0" else "region", "price", "total")
-    table = read(file(",".join(names), frame.write_csv(include_header=False)))
+@pytest.mark.parametrize(
+    "header",
+    [
+        "place,2024,2025",
+        "0,1,2",
+        "place,2026-01-31,2026-02-28",
+        "place,10,25",
+        "place,9400.5,9401.5",
+        "1B,2B,HR",
+        "place,1 Mo,1 Yr",
+    ],
+)
+def test_numbers_and_dates_can_be_headings(header):
+    names = header.split(",")
+    frame = TABLE.select("region" if names[0] == "place" else "qty", "price", "total")
+    table = read(file(header, frame.write_csv(include_header=False)))
     assert ([own.name for own in table.columns], len(table.rows)) == (names, 300)
 
 

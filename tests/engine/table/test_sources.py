@@ -71,7 +71,7 @@ SOURCES = {
     ),
     "pandas": TABLE.to_pandas(),
     "pandas with an index": TABLE.to_pandas().set_index("order"),
-    "pandas with nullable types": TABLE.to_pandas().convert_dtypes().astype({"region": "category"}),
+    "pandas with nullable types": TABLE.to_pandas().convert_dtypes().astype({"region": "category", "price": "Float32"}),
     "pandas of objects": TABLE.to_pandas().astype(object).set_axis(STEPS),
     "columns": TABLE.to_dict(as_series=False),
     "records": TABLE.to_dicts(),
@@ -81,6 +81,10 @@ SOURCES = {
 @pytest.mark.parametrize("source", SOURCES)
 def test_every_source_gives_the_table_of_the_csv(source):
     assert_same(read(SOURCES[source]), CLEAN)
+
+
+def test_an_open_file_is_read():
+    assert_same(read(io.StringIO(TABLE.write_csv())), CLEAN)
 
 
 def test_the_csv_itself_is_read_rightly():
@@ -179,6 +183,7 @@ def test_nested_columns_are_left_out_with_a_notice():
         (zipped(a="1", b="2"), "neither an xlsx workbook nor one table"),
         (workbook({"Sheet": []}), "'Sheet' is empty"),
         (b'{"a": 1}\n{"a": 2}\n{"a": 3,,}', "broken at line 3"),
+        (TABLE.to_pandas().to_json(date_format="iso").encode(), "one object with a table inside"),
         (b"[[1, 2], [3, 4]]", "something other than a record"),
         (b'{"a": ' + b"[" * 100_000, "nested too deeply"),
         ({"a": [1, 2], "b": [1]}, "not a table"),
