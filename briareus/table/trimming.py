@@ -103,9 +103,8 @@ def _subtotals(cells: list[pl.Series], kept: Ints) -> Ints:
     for blank in sorted((rows for rows in gaps if 0 < len(rows) < len(kept) / 2), key=len):
         for column in texts:
             # One row rules out nearly every pair of columns, of which a wide table has very many.
-            if re.search(_SUBTOTAL, column[int(blank[0])] or "") and column.gather(blank).str.contains(
-                _SUBTOTAL
-            ).sum() == len(blank):
+            first = re.search(_SUBTOTAL, column[int(blank[0])] or "")
+            if first and column.gather(blank).str.contains(_SUBTOTAL).sum() == len(blank):
                 return blank
     return kept[:0]
 
@@ -138,13 +137,11 @@ class _Tail:
         if len(filled) != 1 or all(sum(map(bool, other)) < 2 for other in self.data):
             return False
         place, cell = filled[0]
+        if re.fullmatch(r"\(\d+ rows.*\)", cell):
+            return True  # a database client's count
         if kind_of(cell) != "word" or any(any(other[:place]) for other in self.data):
             return False
-        return (
-            self.has_gap
-            or cell.startswith("(")
-            or len(cell.split()) > max(len(other[place].split()) for other in self.data)
-        )
+        return self.has_gap or len(cell.split()) > max(len(other[place].split()) for other in self.data)
 
     def _is_total(self, row: list[str]) -> bool:
         """Its only word is one like `Total`, and that is not one of its column's labels."""
