@@ -10,6 +10,7 @@ import filelock
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from briareus.errors import InvalidOptions
 from briareus_store.column_types import FloatArray, register_array_dumper
 from briareus_store.errors import NotMigrated, Unavailable
 from briareus_store.settings import Settings
@@ -39,7 +40,6 @@ class Database:
         """`name` marks this process's sessions in PostgreSQL."""
         self._write_lock: filelock.BaseFileLock | None = None
         if settings.database_url is None:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.engine = self._writer = _sqlite_engine(settings)
             self._write_lock = filelock.FileLock(settings.data_dir / "write.lock")
         else:
@@ -110,7 +110,11 @@ def disconnect(connection: sa.Connection, name: str) -> None:
 
 
 def _sqlite_engine(settings: Settings) -> sa.Engine:
-    url = sa.URL.create("sqlite", database=str(settings.data_dir / SQLITE_FILE))
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidOptions(f"Cannot make {settings.data_dir}: {error.strerror}. Name another --data-dir.") from None
+    url = sa.URL.create("sqlite", database=str(settings.data_dir.absolute() / SQLITE_FILE))
     engine = sa.create_engine(url, hide_parameters=True, connect_args={"timeout": PATIENCE_SECONDS}, **_POOL)
 
     @sa.event.listens_for(engine, "connect")
@@ -161,7 +165,7 @@ def _postgres_engine(url: str, lease_seconds: float, name: str) -> sa.Engine:
 def _outages() -> Iterator[None]:
     try:
         yield
-    except (sa.exc.TimeoutError, filelock.Timeout) as error:
+    except (sa.exc.TimeoutError, OSError) as error:  # The second is from the write lock.
         raise Unavailable from error
     except sa.exc.DBAPIError as error:
         state = getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorname", "")

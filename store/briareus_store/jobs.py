@@ -135,11 +135,10 @@ _ACTIVITIES = sa.select(
 
 def unfinished(connection: sa.Connection, owner: str | None = None) -> dict[Status, int]:
     """How many jobs are queued, and how many running. Going by their steps keeps the history out of the count."""
-    query = sa.select(jobs.c.status, sa.func.count(jobs.c.id.distinct())).join_from(steps, jobs)
-    query = query.where(jobs.c.finished_at.is_(None)).group_by(jobs.c.status)
+    query = sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status)
+    query = query.where(jobs.c.id.in_(sa.select(steps.c.job_id)), jobs.c.finished_at.is_(None))
     if owner is not None:
-        # The concatenation keeps the planner from starting at the owner's index, and so from all the owner's jobs.
-        query = query.where(jobs.c.owner + "" == owner)
+        query = query.where(jobs.c.owner == owner)
     return {"queued": 0, "running": 0, **dict(connection.execute(query).all())}
 
 

@@ -102,6 +102,14 @@ def test_200_waiting_clients_hold_no_connection_and_block_no_read(without_worker
         assert all(b'"cancelled"' in stack.enter_context(client.makefile("rb")).read() for client in clients)
 
 
+def test_the_first_job_after_an_install_says_that_kernels_are_compiling(tmp_path):
+    no_kernels = {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    with servers.embedded(tmp_path, workers=1, env=no_kernels) as service, Client(service.url) as api:
+        job = api.submit(orders()).json()
+        wait_for(lambda: api.job(job)["stage"] == "compiling kernels")
+        assert api.job(job)["status"] == "running"
+
+
 def test_metrics_count_steps_jobs_and_requests(api):
     before = api.metrics()
     api.analyze(orders())

@@ -18,8 +18,11 @@ def create(
     """Print a new key, which cannot be shown again. From the first key on, every call needs one."""
     from briareus_store import keys
 
-    with open_database(data_dir).write() as connection:
+    database = open_database(data_dir)
+    with database.write() as connection:
         key = keys.create(connection, name, another)
+    # A key made in the wrong folder would leave the service open, and its operator none the wiser.
+    typer.echo(f"This key is for the service on the database {database.engine.url.database}.", err=True)
     typer.echo(key)
 
 
