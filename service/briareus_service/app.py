@@ -19,10 +19,12 @@ from briareus_service.routes import (
     health,
     jobs,
     metrics,
+    model_files,
     results,
     scoring,
     searches,
     submissions,
+    workbook,
 )
 from briareus_service.waiting import Watcher
 from briareus_store.settings import Settings
@@ -61,7 +63,19 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(
             uploads, prefix="/v1", responses=common, max_body_size=settings.limits.upload_bytes + FORM_BYTES
         )
-    for resource in (submissions, jobs, datasets, aliases, results, searches, errors, findings, scoring):
+    for resource in (
+        submissions,
+        jobs,
+        datasets,
+        aliases,
+        results,
+        searches,
+        errors,
+        findings,
+        workbook,
+        model_files,
+        scoring,
+    ):
         app.include_router(resource.router, prefix="/v1", responses=common, max_body_size=settings.max_json_bytes)
     _complete_openapi(app)
     return app
@@ -74,6 +88,7 @@ def _complete_openapi(app: FastAPI) -> None:
     def openapi() -> dict[str, Any]:
         document = generate()
         document["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
+        document["components"]["schemas"]["ModelFile"] = model_files.SCHEMA
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         # The empty choice is for a service that has no keys.
         document["security"] = [{"key": []}, {}]

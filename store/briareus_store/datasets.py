@@ -37,8 +37,7 @@ def adding(database: Database, owner: str, filename: str, file: BinaryIO) -> Ite
     size = file.seek(0, 2)
     if not size:
         raise UnreadableFile("The file is empty. Send a table with a header and some rows.")
-    printable = "".join(filter(str.isprintable, filename))[:255]
-    dataset = Dataset(id=new_id(), filename=printable, bytes=size, created_at=now())
+    dataset = Dataset(id=new_id(), filename=printable(filename), bytes=size, created_at=now())
     try:
         for chunks, last in files.batches(file):
             with database.write() as connection:
@@ -62,6 +61,10 @@ def _store(connection: sa.Connection, dataset: Dataset, chunks: list[dict[str, A
     elif not connection.execute(alive.values(state)).rowcount:
         raise Unavailable("Storing the upload stalled; send it again.")
     connection.execute(tables.upload_chunks.insert().values(dataset_id=dataset.id), chunks)
+
+
+def printable(filename: str) -> str:
+    return "".join(filter(str.isprintable, filename))[:255]
 
 
 def get(connection: sa.Connection, owner: str, dataset_id: str, lock: bool = False) -> Dataset:

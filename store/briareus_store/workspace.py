@@ -33,16 +33,16 @@ class StoredWorkspace:
     def __init__(self, database: Database, claim: ledger.Claim, limits: Limits) -> None:
         self._database, self._claim = database, claim
         with database.read() as connection:
-            self._job = jobs.of_claim(connection, claim)
-        self.options, self.limits = self._job.options, limits
-        self._documents = _documents_of(self._job.id)
+            self.job = jobs.of_claim(connection, claim)
+        self.options, self.limits = self.job.options, limits
+        self._documents = _documents_of(self.job.id)
         self._records: list[chunks.Record] = []
         self._job_fields: dict[str, Any] = {}
         self._writers = ThreadPoolExecutor(WRITERS, "write-ahead")
         self._writes: list[Future[None]] = []
 
     def source(self) -> bytes:
-        return datasets.content(self._database, jobs.require_rows(self._job).dataset_id or "")
+        return datasets.content(self._database, jobs.require_rows(self.job).dataset_id or "")
 
     def put(self, slot: Slot[D], document: D, part: int = 0) -> None:
         self._documents[slot.name, part] = document
@@ -52,13 +52,12 @@ class StoredWorkspace:
             return
         if isinstance(document, Plan):
             self._job_fields["plan"] = document.model_dump(mode="json")
-        content = document.__pydantic_serializer__.to_json(document)
-        self._records.append((tables.documents, {"slot": slot.name, "part": part, "content": content}))
+        self._records.append(document_record(slot, document, part))
 
     def get(self, slot: Slot[D], part: int = 0) -> D:
         if (slot.name, part) not in self._documents:
             with self._database.read() as connection:
-                self._documents[slot.name, part] = load_document(connection, self._job.id, slot, part)
+                self._documents[slot.name, part] = load_document(connection, self.job.id, slot, part)
         return cast(D, self._documents[slot.name, part])
 
     def put_rows(self, rows: Rows) -> None:
@@ -67,7 +66,7 @@ class StoredWorkspace:
     def rows(self, start: int, stop: int) -> Rows:
         wanted, positions = range(start // CHUNK_ROWS, -(-stop // CHUNK_ROWS)), self._positions()
         with self._database.read() as connection:
-            return chunks.load_rows(connection, self._job.id, wanted, positions)
+            return chunks.load_rows(connection, self.job.id, wanted, positions)
 
     def put_applied(self, rows: Rows, applied: Applied) -> None:
         self._write_ahead(chunks.of_applied(rows, applied, self._positions()))
@@ -80,9 +79,9 @@ class StoredWorkspace:
         """Finish the step, which took so long, and return the number of steps that it sets free."""
         self._await_writes(leaving=0)
         with self._database.write() as connection:
-            insert_records(connection, self._job.id, self._records)
+            insert_records(connection, self.job.id, self._records)
             if self._job_fields:
-                connection.execute(tables.jobs.update().where(tables.jobs.c.id == self._job.id), self._job_fields)
+                connection.execute(tables.jobs.update().where(tables.jobs.c.id == self.job.id), self._job_fields)
             return ledger.finish(connection, self._claim, seconds)
 
     def _positions(self) -> chunks.Positions:
@@ -101,7 +100,7 @@ class StoredWorkspace:
 
     def _write(self, records: list[chunks.Record]) -> None:
         with self._database.write() as connection:
-            insert_records(connection, self._job.id, records)
+            insert_records(connection, self.job.id, records)
             ledger.hold(connection, self._claim)
 
     def _await_writes(self, leaving: int) -> None:
@@ -116,6 +115,11 @@ def insert_records(connection: sa.Connection, job_id: str, records: Iterable[chu
         by_table[table].append({"job_id": job_id, **row})
     for table, rows in by_table.items():
         connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
+
+
+def document_record(slot: Slot[D], document: D, part: int = 0) -> chunks.Record:
+    content = document.__pydantic_serializer__.to_json(document)
+    return tables.documents, {"slot": slot.name, "part": part, "content": content}
 
 
 def load_document(connection: sa.Connection, job_id: str, slot: Slot[D], part: int = 0) -> D:

@@ -88,6 +88,8 @@ def test_lists_ids_in_queries_aliases_and_idempotency_keys_are_per_key(service, 
         assert own["id"] != anns_job["id"]
         for name in anns_job["id"], "orders":
             problem(cat.get(f"/jobs/{own['id']}/comparison", params={"baseline": name}), 404, "not_found")
+            problem(cat.submit(orders(), {"reference": name}), 404, "not_found")
+            problem(cat.post(f"/datasets/{own['dataset_id']}/jobs", json={"reference": name}), 404, "not_found")
         cat.put("/aliases/orders", json={"job_id": own["id"]}).raise_for_status()
         assert [api.job({"id": "orders"})["id"] for api in (ann, cat)] == [anns_job["id"], own["id"]]
 

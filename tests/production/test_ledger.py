@@ -8,7 +8,7 @@ import pytest
 from redis import Redis
 
 from briareus.pipeline.plan import Plan
-from briareus_store import jobs, ledger, removal, tables, tallies, workspace
+from briareus_store import files, jobs, ledger, removal, tables, tallies, workspace
 from briareus_store.database import Database
 from briareus_store.errors import IdempotencyKeyReused, QueueFull, Unavailable
 from briareus_worker import celery_app, dispatcher
@@ -214,3 +214,26 @@ def test_rows_written_ahead_by_a_lost_attempt_are_not_doubled(database, monkeypa
             lost.commit(0)
         compute(database, claim(database)).commit(0)
     assert row_counts(database) == {name: 2 * count for name, count in undisturbed.items()}
+
+
+def test_a_job_outlives_the_deletion_of_its_reference(database):
+    reference = submit(database)
+    drain(database)
+    job = submit(database, reference=reference.id)
+    removal.delete_job(database, OWNER, reference.id)
+    drain(database)
+    assert reread(database, job).summary.verdict == "warn"
+
+
+def test_a_step_on_demand_that_keeps_dying_fails_only_its_file_and_can_be_ordered_again(database):
+    job = planned(database)
+    finish(database, claim(database))
+    succeeded = reread(database, job)
+    with database.write() as connection:
+        assert [files.order(connection, job.id, ledger.WORKBOOK) for _ in range(2)] == [1, 0]
+    while dying := claim(database):
+        dispatcher.take_back(database, [dying])
+    assert reread(database, job) == succeeded
+    with database.write() as connection:
+        assert files.built(connection, job.id, ledger.WORKBOOK).error.code == "worker_lost"
+        assert files.order(connection, job.id, ledger.WORKBOOK) == 1

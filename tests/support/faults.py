@@ -18,7 +18,7 @@ from tests.support.tables import csv, orders, with_bad_order
 
 # The last has several steps in a stage.
 ROWS = (300, 1000, 3000, 40_000)
-COMPARED = ("columns", "scalings", "selection", "models", "errors.csv")
+COMPARED = ("columns", "scalings", "selection", "models", "errors.csv", "relations", "findings.csv")
 
 
 def cluster_faults(cluster):

@@ -21,6 +21,7 @@ from briareus_store.workspace import StoredWorkspace
 from briareus_worker import logs
 from briareus_worker.dispatcher import take_back
 from briareus_worker.heartbeat import Heartbeat
+from briareus_worker.workbook import build_workbook
 
 RETRY_SECONDS = 1
 
@@ -91,8 +92,10 @@ class Runner:
                 with self._database.write() as connection:
                     ledger.show(connection, claim, claim.stage)
             workspace = StoredWorkspace(self._database, claim, self._settings.limits)
-            assert claim.stage != ledger.WORKBOOK
-            STEPS[claim.stage](workspace, claim.part)
+            if claim.stage == ledger.WORKBOOK:
+                build_workbook(self._database, workspace)
+            else:
+                STEPS[claim.stage](workspace, claim.part)
             heartbeat.computed()
             added = workspace.commit(time.monotonic() - start)
         log.debug("A step is done", extra=logs.fields(seconds=round(time.monotonic() - start, 4)))

@@ -16,6 +16,7 @@ from briareus_service.routes.errors import RowNumber
 from briareus_store import results, tables
 from briareus_store.errors import Conflict
 from briareus_store.findings import FindingQuery
+from briareus_store.jobs import Job
 from briareus_store.paging import Page
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["findings"], responses=documented(404, 409))
@@ -39,17 +40,26 @@ class ChecksDisabled(Conflict):
     code = "checks_disabled"
 
 
+async def _checked_job(job: JobWithRows) -> Job:
+    if not job.summary or job.summary.threshold is None:
+        raise ChecksDisabled("The job was run with checks disabled, so it has no findings. Run it again with them.")
+    return job
+
+
+CheckedJob = Annotated[Job, Depends(_checked_job)]
+
+
 def _query(
     back: Back,
-    job: JobWithRows,
+    job: CheckedJob,
     include: Include = None,
     min_score: MinScore = None,
     min_deviation: MinDeviation = [],  # noqa: B006
     column: ColumnName = None,
     row: RowNumber = None,
 ) -> FindingQuery:
-    if not job.summary or job.summary.threshold is None:
-        raise ChecksDisabled("The job was run with checks disabled, so it has no findings. Run it again with them.")
+    assert job.summary is not None
+    assert job.summary.threshold is not None
     if include == "flagged" or (include is None and min_score is None):
         min_score = max(job.summary.threshold, min_score or 0)
     query = FindingQuery(back.database, job.id, min_score, column, row, dict(map(_deviation, min_deviation)))
