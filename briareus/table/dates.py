@@ -33,13 +33,19 @@ _MONTHS = {
 # In the syntax that `re` and polars share.
 _WORD = "[a-zäçéû]{3,10}"
 _PART = rf"([0-9]{{1,4}}|{_WORD})(?:st|nd|rd|th)?"
-DATE = (
+_WRITTEN = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"{_PART}([-/.年]|[.,]? ){_PART}(?:(?:[-/.月]|[.,]? ){_PART}日?)?"
     r"(?:(?:t|,? +)([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)? ?(?:([ap])\.?m\.?)?"
     r" ?(?:z|utc|gmt)?(?:([+-])([0-9]{2}):?([0-9]{2})?)?)?$"
 )
-_DATE = re.compile(DATE)
+# 20260304; a spreadsheet's count of days; seconds or milliseconds since 1970. A column of these alone is taken as
+# numbers unless its type is given.
+_COUNTED = r"^(?:([12][0-9]{7})|([2-7][0-9]{4}(?:\.[0-9]+)?)|([0-9]{9,10}(?:\.[0-9]+)?)|([0-9]{12,13}))$"
+DATE = f"{_WRITTEN}|{_COUNTED}"
+
+_DATE, _COUNT = re.compile(_WRITTEN), re.compile(_COUNTED)
+_SPREADSHEET_EPOCH = 25_569
 _EPOCH = date(1970, 1, 1).toordinal()
 # Two-digit years run from 1969 to 2068, as in POSIX.
 _FIRST_SHORT_YEAR = 69
@@ -48,13 +54,23 @@ _FIRST_SHORT_YEAR = 69
 def parse_date(text: str) -> dict[DateOrder, float]:
     """Days since 1970 under each order that gives a real date. A spelling that shows its order suits all three."""
     if not (match := _DATE.match(" ".join(text.split()))):
-        return {}
+        return {} if (counted := _counted_day(text.strip())) is None else dict.fromkeys(ORDERS, counted)
     first, mark, second, third, *clock = match.groups()
     if (time := _milliseconds(*clock)) is None:
         return {}
     readings = _readings(first.lower(), mark, second.lower(), third)
     days = {parts: _day(*parts) for parts in set(readings.values())}
     return {order: (day * DAY_MS + time) / DAY_MS for order, p in readings.items() if (day := days[p]) is not None}
+
+
+def _counted_day(text: str) -> float | None:
+    if not (match := _COUNT.match(text)):
+        return None
+    compact, days, seconds, milliseconds = match.groups()
+    if compact:
+        return _day(compact[:4], compact[4:6], compact[6:])
+    moment = (float(days) - _SPREADSHEET_EPOCH) * DAY_MS if days else float(milliseconds or float(seconds) * 1000)
+    return round(moment) / DAY_MS
 
 
 def _readings(first: str, mark: str, second: str, third: str | None) -> dict[DateOrder, tuple[str, str, str]]:

@@ -7,8 +7,7 @@ Polars reads all others, many times faster and to the same cells.
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import chain, islice
@@ -19,21 +18,17 @@ import polars as pl
 
 from briareus.documents import Notice
 from briareus.errors import LimitExceeded, UnreadableFile
-from briareus.table.cells import kind_of
 from briareus.table.errors import ExtraFields
 from briareus.table.grid import Grid
 from briareus.table.labels import NO_VALUE
-from briareus.table.layout import Record, find_layout, head_rows, named_lines
+from briareus.table.layout import find_layout, head_rows, named_lines
 from briareus.table.limits import Limits
 from briareus.table.numbers import AMBIGUOUS, parse_number
 from briareus.table.options import ReadingOptions
 from briareus.table.rows import Dialect
+from briareus.table.separators import NO_SEPARATOR, find_separator, usual_width
 from briareus.table.trimming import trimmed_grid
 
-# A comma comes last, as it may be a decimal mark in a file that another of these separates.
-_SEPARATORS = "\t;|,"
-# Stands for the separator of a file with one column.
-_NO_SEPARATOR = "\x1f"
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(?:\r\n?|\n)')
 _LONGEST_LINE = 2**24
 _BATCH_CELLS = 200_000
@@ -57,35 +52,57 @@ def read_delimited(text: bytes, encoding: str, options: ReadingOptions, limits: 
     if declared := _SEPARATOR_LINE.match(text):
         separator, text = separator or declared[1].decode(), text[declared.end() :]
     head_lines = _head_lines(text, head_rows(options))
-    separator = separator or _find_separator(head_lines)
-    reader = csv.reader(head_lines, delimiter=separator, skipinitialspace=True)
+    separator, head, ends = _read_head(head_lines, separator, limits)
+    layout = find_layout(head, options)
+    rows = [row for row in head[layout.first_row - 1 : options.last_row] if any(row)]
+    usual = usual_width(rows)[0] or len(layout.headings)
+    width = len(layout.headings) or usual or 1
+    if len(text) > min(limits.rows, limits.cells // width):
+        # Line ends, some perhaps inside cells, bound the rows before any memory is spent on them.
+        limits.require_shape(_count_line_ends(text) - layout.first_row, width)
+
+    body = _Body(text, separator, ends[min(layout.first_row - 1, len(head))], width)
+    cells, respell, uneven, blanked = None, None, list[int](), list[int]()
+    if rows and body.suits_polars(head_lines):
+        cells = body.read_quickly([_TEXT] * width if all_text else _plain_columns(rows[:_GLANCE], width, options))
+    if cells is None:
+        cells, uneven, blanked = body.read_carefully(layout.first_row, usual, options, limits)
+    else:
+        respell = body.read_column
+    dialect = Dialect(format="csv", encoding=encoding, separator=None if separator == NO_SEPARATOR else separator)
+    grid = trimmed_grid(cells, layout, dialect, options, np.array(blanked, np.int64) - layout.first_row, respell)
+    faults = {
+        "The number of fields differs from the header's on {}. Cells were put in columns from the left.": (
+            np.intersect1d(uneven, grid.lines, assume_unique=True).tolist() if uneven else []
+        ),
+        "There are more fields than columns on {}. Those cells were not read, and are not checked.": blanked,
+        "A quoted cell on {} seems to hold whole rows, which are not checked. Look for a stray quote.": (
+            body.lines_holding_rows(grid)
+        ),
+    }
+    notices = [Notice(code="uneven_lines", message=say.format(named_lines(on))) for say, on in faults.items() if on]
+    return replace(grid, notices=grid.notices + notices)
+
+
+def _read_head(lines: list[str], separator: str | None, limits: Limits) -> tuple[str, list[list[str]], list[int]]:
+    """The separator; the first rows; and how many lines of text come before each."""
     head, ends = [], [0]
     try:
+        separator = separator or find_separator(lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         for record in reader:
             limits.require("columns", len(record) - 1)  # less one, for a trailing separator
             head.append(record)
             ends.append(reader.line_num)
     except csv.Error:
         raise _open_quote(len(head) + 1) from None
-    layout = find_layout(head, options)
-    rows = [row for row in head[layout.first_row - 1 : options.last_row] if any(row)]
-    usual = _usual_width(rows)[0] or len(layout.headings)
-    width = len(layout.headings) or usual or 1
-    if len(text) > min(limits.rows, limits.cells // width):
-        # Line ends, some perhaps inside cells, bound the rows before any memory is spent on them.
-        line_ends = np.frombuffer(text, np.uint8)
-        count = sum(np.count_nonzero(line_ends[i : i + 2**20] == 10) for i in range(0, len(text), 2**20))
-        limits.require_shape(int(count) - layout.first_row, width)
+    return separator, head, ends
 
-    body = _Body(text, separator, ends[min(layout.first_row - 1, len(head))], width)
-    dialect = Dialect(format="csv", encoding=encoding, separator=None if separator == _NO_SEPARATOR else separator)
-    if rows and body.suits_polars(head_lines):
-        kinds = [_TEXT] * width if all_text else _plain_columns(rows[:_GLANCE], width, options)
-        if (cells := body.read_quickly(kinds)) is not None:
-            return trimmed_grid(cells, layout, dialect, options, respell=body.read_column)
-    cells, uneven, blanked = body.read_carefully(layout.first_row, usual, options, limits)
-    grid = trimmed_grid(cells, layout, dialect, options, np.array(blanked, dtype=np.int64) - layout.first_row)
-    return replace(grid, notices=grid.notices + _uneven_notices(np.intersect1d(uneven, grid.lines).tolist(), blanked))
+
+def _count_line_ends(text: bytes) -> int:
+    """Several times quicker than `bytes.count`."""
+    codes = np.frombuffer(text, np.uint8)
+    return sum(int(np.count_nonzero(codes[i : i + 2**20] == ord("\n"))) for i in range(0, len(codes), 2**20))
 
 
 def _lines(text: bytes) -> Iterator[str]:
@@ -103,38 +120,6 @@ def _head_lines(text: bytes, count: int) -> list[str]:
         if (size := size + len(line)) > _LONGEST_LINE:
             break
     return head
-
-
-def _usual_width(rows: Sequence[Record]) -> tuple[int, int]:
-    """The commonest number of fields, and how many rows have it."""
-    return max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
-
-
-def _find_separator(lines: list[str]) -> str:
-    """The one that splits the most lines into the same number of fields."""
-    lines = [line[:100_000] for line in lines if line.strip()]
-    whole = "".join(lines)
-
-    def split(separator: str) -> list[list[str]]:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-
-    scores = {}
-    for separator in filter(whole.__contains__, _SEPARATORS):
-        rows = split(separator)
-        several = [row for row in rows if len(row) > 1]
-        # It must split most lines: of all, or of the last ones where many titles come first.
-        if 2 * len(several) >= len(rows) or sum(len(row) > 1 for row in rows[-20:]) > 10:
-            scores[separator] = _usual_width(several)[1]
-    # One heading over numbers like 12,5 is a single column, and not a title over two.
-    if list(scores) == [","] and "," not in lines[0] and all(map(parse_number, lines[1:])):
-        return _NO_SEPARATOR
-    if scores:
-        return max(scores, key=scores.__getitem__)
-    rows = [[cell for cell in row if cell] for row in split(" ")]
-    width, count = _usual_width(rows)
-    if width > 1 and count >= 0.9 * len(rows) and sum(kind_of(cell) == "number" for cell in rows[-1]) > 1:
-        return " " if len(rows[0]) > 1 or not parse_number(lines[-1]) else _NO_SEPARATOR
-    return _NO_SEPARATOR
 
 
 def _plain_columns(rows: list[list[str]], width: int, options: ReadingOptions) -> list[_Parsing]:
@@ -202,6 +187,15 @@ class _Body:
     def read_column(self, place: int) -> pl.Series:
         return self._polars([_TEXT] * self.width, [place])[0]
 
+    def lines_holding_rows(self, grid: Grid) -> list[int]:
+        """Two stray quotes in one column make a well-formed cell of all between them: so many separators a line."""
+        found: set[int] = set()
+        for cells in grid.columns.values() if self.width > 2 and b'"' in self.text else ():
+            if cells.dtype == pl.String and len(rows := cells.str.contains("\n", literal=True).arg_true()):
+                ends, marks = (cells[rows].str.count_matches(mark, literal=True) for mark in ("\n", self.separator))
+                found.update(grid.lines[rows.filter(marks == ends * (self.width - 1)).to_numpy()].tolist())
+        return sorted(found)
+
     def _polars(self, kinds: list[_Parsing], places: list[int] | None = None) -> list[pl.Series]:
         # Polars gets bytes, never a path: it would expand globs and fetch URLs.
         frame = pl.read_csv(
@@ -224,9 +218,10 @@ class _Body:
         quotes = outline == ord('"')
         outline = outline[~(np.logical_xor.accumulate(quotes) | quotes)]
         fields = np.diff(np.flatnonzero(outline == ord("\n")), prepend=-1)[: len(first)]
-        return len(fields) < len(first) or bool(
-            ((fields != self.width) & ((fields > 1) | first.is_not_null().to_numpy())).any()
-        )
+        if len(fields) < len(first):
+            return True
+        empty = (fields == 1) & first.is_null().to_numpy()
+        return bool(((fields != self.width) & ~empty).any())
 
     def read_carefully(
         self, first_row: int, usual: int, options: ReadingOptions, limits: Limits
@@ -286,11 +281,3 @@ def _narrowed(cells: pl.Series, kind: pl.DataType, gap: str) -> pl.Series:
 
 def _open_quote(line: int) -> UnreadableFile:
     return UnreadableFile(f'Line {line} opens a quote (") that is never closed. Close it, or remove it.')
-
-
-def _uneven_notices(uneven: list[int], blanked: list[int]) -> list[Notice]:
-    messages = [
-        (uneven, "The number of fields differs from the header's on {}. Cells were put in columns from the left."),
-        (blanked, "There are more fields than columns on {}. Those cells were not read, and are not checked."),
-    ]
-    return [Notice(code="uneven_lines", message=text.format(named_lines(lines))) for lines, text in messages if lines]

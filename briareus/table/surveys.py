@@ -70,9 +70,7 @@ class WrittenNumbers:
         values = self._values.copy()
         values[thousands] = np.rint(values[thousands] * 1000)
         values[~self._readable(column.unit)] = STRAY
-        values[self.spellings.among(missing_words(column.missing_codes)) if column.missing_codes else self.blank] = (
-            np.nan
-        )
+        values[_missing(self, column)] = np.nan
         return self.spellings.spread(_bounded(values, column))
 
     def _readable(self, unit: str | None) -> Bools:
@@ -122,7 +120,7 @@ class WrittenDates:
             low, high = (pick.reduce(list(self._days.values())) for pick in (np.fmin, np.fmax))
             days = np.where(low == high, low, np.nan)
         days[np.isnan(days)] = STRAY
-        days[self.spellings.among(missing_words(column.missing_codes)) if column.missing_codes else self.blank] = np.nan
+        days[_missing(self, column)] = np.nan
         return self.spellings.spread(_without_codes(days, column))
 
     def _evidence(self) -> Evidence:
@@ -143,6 +141,11 @@ class WrittenDates:
 
 
 Survey = NativeNumbers | WrittenNumbers | WrittenDates
+
+
+def _missing(survey: WrittenNumbers | WrittenDates, column: Column) -> Bools:
+    """The column may have gained codes since the survey."""
+    return survey.spellings.among(missing_words(column.missing_codes)) if column.missing_codes else survey.blank
 
 
 def _iso_days(texts: pl.Series) -> Floats:

@@ -188,6 +188,12 @@ def test_a_quote_left_open_is_named():
         read(file(HEADER, *LINES[:250], f'"{LINES[250]}', *LINES[251:]))
 
 
+@pytest.mark.parametrize("closing", ['"A0260', 'A0260"'])
+def test_rows_between_two_stray_quotes_are_not_lost_in_silence(closing):
+    table = read(TEXT.replace("A0251", '"A0251').replace("A0260", closing))
+    assert "line 252 seems to hold whole rows" in messages(table, "uneven_lines")[0]
+
+
 def test_every_column_gets_a_name_of_its_own():
     table = read(file('x^2,"total\n net",total net,,total net_2,^.*$', *LINES))
     assert [own.name for own in table.columns] == ["x^2", "total net", "total net_3", "column_4", "total net_2", "^.*$"]

@@ -97,6 +97,12 @@ def test_the_order_of_a_date_is_never_guessed(days, form, order):
     assert values(lone(cells, date_order=order), "x") == [day.isoformat() for day in days]
 
 
+@pytest.mark.parametrize("cell", [20260304, 46085, 46085.0, 1772582400, 1772582400000])
+def test_dates_written_as_numbers_are_dates_if_the_type_is_given(cell):
+    assert column(lone([cell] * 30), "x").minimum == cell
+    assert column(lone([cell] * 30, given={"type": "datetime"}), "x").minimum == "2026-03-04"
+
+
 def test_another_column_settles_the_order_of_dates():
     frame = pl.DataFrame({"x": EARLY_DAYS, "y": DAYS[: len(EARLY_DAYS)]})
     table = read(frame.write_csv(date_format="%m/%d/%Y"))
