@@ -30,7 +30,9 @@ def as_published(data, name, roles):
 
 def manual(columns, inputs, scaled=True, **model):
     roles = {name: own | {"role": "input" if name in inputs else "output"} for name, own in columns.items()}
-    return {"columns": roles, "selection": {"method": "manual"}, "scaling": {"enabled": scaled}, "model": model}
+    # The thesis has no check stage.
+    stages = {"scaling": {"enabled": scaled}, "selection": {"method": "manual"}, "checks": {"enabled": False}}
+    return {"columns": roles, "model": model, **stages}
 
 
 def same_inputs(data, published, splitter):

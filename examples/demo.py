@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 import urllib.request
 import uuid
@@ -63,8 +64,13 @@ def main():
         job = submit(url, TABLE)
         if job["status"] != "succeeded":
             sys.exit(f"The job is {job['status']}.")
-        for model in call(f"{url}/v1/jobs/{job['id']}/models")["items"]:
-            print(f"\n{model['text']}")
+        results = f"{url}/v1/jobs/{job['id']}"
+        print("\nThe rules:")
+        for model in call(f"{results}/models")["items"]:
+            print(textwrap.indent(model["text"], "  "))
+        print(f"\n{job['summary']['flagged_rows']} of {job['summary']['rows']} rows are flagged:")
+        for finding in call(f"{results}/findings")["items"]:
+            print(f"  {finding['key']}, line {finding['line']}: {finding['reason']}")
 
 
 if __name__ == "__main__":

@@ -15,11 +15,9 @@ from briareus.models.measures import correction_bits
 from briareus.quantile_error import Quantiles
 from tests.support.tables import BAD_ROW, edited, manual, orders, with_bad_order
 
-THESIS_ONLY = {"checks": {"enabled": False}} if "checks" in briareus.Options.model_fields else {}
-
 
 def analyze(table, options=None, **arguments):
-    return briareus.analyze(table, THESIS_ONLY | (options or {}), **arguments)
+    return briareus.analyze(table, {"checks": {"enabled": False}} | (options or {}), **arguments)
 
 
 def model(analysis, name):

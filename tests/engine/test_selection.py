@@ -15,7 +15,9 @@ from tests.support.tables import orders
 
 def select(table, roles=None, **options):
     columns = {name: {"role": role} for name, role in (roles or {}).items()}
-    return briareus.analyze(table, {"selection": options, "columns": columns}).results.selection
+    return briareus.analyze(
+        table, {"selection": options, "columns": columns, "checks": {"enabled": False}}
+    ).results.selection
 
 
 def codes(selection):
