@@ -16,7 +16,8 @@ from briareus.table.reading import read_like
 from tests.support import servers
 from tests.support.client import Client
 
-NO_CHECKS = {}
+# The checks use trees whatever the learner, and have benchmarks of their own.
+NO_CHECKS = {"checks": {"enabled": False}}
 # The paper's outputs were one normal column and three skewed ones. Here every numeric column takes its turn.
 NOT_NORMAL = 0.05
 
