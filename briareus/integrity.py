@@ -1,5 +1,6 @@
 """Check a fitted model that comes from outside. Kernels do no bounds checks, so every index must be sound."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,6 +12,7 @@ from briareus.checks.forest import MAX_TREES
 from briareus.checks.rulers import MAX_KNOTS, SCALES
 from briareus.errors import BriareusError
 from briareus.fitted import Fitted
+from briareus.learners.splines.components import ComponentSum
 from briareus.learners.tree.grower import LEAF
 from briareus.learners.tree.learner import Tree
 from briareus.learners.tree.nodes import Split
@@ -75,6 +77,10 @@ def _formula(formula: Formula) -> Iterator[bool]:
         yield all(place < child for place, node in splits for child in (node.yes, node.no))
         yield sorted(child for _, node in splits for child in (node.yes, node.no)) == list(range(1, len(tree.nodes)))
         yield all(node.column in {axis.column for axis in formula.input_axes} for _, node in splits)
+    for spline in (predictor for predictor in formula.predictors if isinstance(predictor, ComponentSum)):
+        for component in spline.components:
+            yield all(len(grid.knots) >= 2 and _rising(grid.knots) for grid in component.grids if grid.kind == "value")
+            yield len(component.values) == math.prod(grid.size for grid in component.grids)
 
 
 def _checker(checker: Checker) -> Iterator[bool]:

@@ -1,9 +1,11 @@
 """Running the application under uvicorn."""
 
 import socket
+import warnings
 
 import uvicorn
 from fastapi import FastAPI
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from briareus.errors import InvalidOptions
 from briareus_service.access import is_loopback
@@ -37,6 +39,8 @@ def require_key_beyond_loopback(settings: Settings, database: Database) -> None:
 
 def serve(settings: Settings) -> None:
     logs.configure(settings.log_level)
+    # FastAPI silences this false alarm as it declares a route, but our models are built later, on first use.
+    warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     config = uvicorn.Config(
         create_app(settings),
         host=settings.host,
