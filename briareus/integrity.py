@@ -105,7 +105,9 @@ def _checker(checker: Checker) -> Iterator[bool]:
 
 
 def _check(check: Check, checker: Checker, n_labels: int) -> Iterator[bool]:
-    yield len(check.numbers) <= MAX_TREES and all(0 <= i < len(checker.columns) for i in (*check.uses, *check.given))
+    yield len(check.numbers) <= MAX_TREES and all(
+        0 <= i < len(checker.columns) for i in (*check.uses, *check.given, *check.exempt)
+    )
     for tree in check.numbers:
         size = len(tree.branches.left)
         yield tree.scale in SCALES and len(tree.regressors) <= MAX_REGRESSORS and tree.tail > 0

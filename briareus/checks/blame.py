@@ -12,7 +12,7 @@ from briareus.arrays import Bools, Floats, Ints
 from briareus.checks.clusters import Clusters
 from briareus.checks.expectation import expect, favourite_labels
 from briareus.checks.forest import Forest, foresee, weigh
-from briareus.checks.rulers import CELL, CHANCE, DOUBT, NORMAL, SLOPE, Rulers, read, read_rows
+from briareus.checks.rulers import CELL, CHANCE, DOUBT, FIELDS, NORMAL, SLOPE, Rulers, read, read_rows
 from briareus.checks.slips import explain
 
 MAX_CANDIDATES = 4
@@ -27,7 +27,7 @@ AS_CALM, RIVAL = 2.5, 0.4
 # Repairs beyond this normal score are themselves strange.
 ORDINARY = 3.3
 # How far the mixtures' evidence may exceed the trees', since their tails are not fitted.
-MIXTURE_LEAD = 6.0
+MIXTURE_LEAD = 3.0
 SURE = 8.0
 # A change of under about SLIGHT in normal score has its odds multiplied by as little as NEAR.
 SLIGHT, NEAR = 0.5, 0.1
@@ -48,9 +48,11 @@ class Judged(NamedTuple):
 
 
 class Blame(NamedTuple):
-    """Each array but the first is (rows, columns)."""
+    """The first two arrays have an entry for each row; the others are (rows, columns)."""
 
     culprit: Ints
+    left: Floats
+    """The evidence left in the row once its culprit is repaired."""
     evidence: Floats
     """−∞ for a cell that was no candidate."""
     alternative: Bools
@@ -76,6 +78,10 @@ class Judge:
     """(columns, columns): whether the second column's trees use the first."""
     nominal: Bools
     can_slip: Bools
+    exemptions: list[tuple[int, int, list[int]]]
+    """A column, a nominal column, and those of its labels under which the first is not judged."""
+    originals: Ints
+    """The column that each repeats, or −1."""
     slip_odds: float
     clusters: list[Clusters]
     cluster_weights: list[Floats]
@@ -84,8 +90,11 @@ class Judge:
     def judge(self, cells: Floats) -> Judged:
         readings = read_rows(self.rulers, cells)
         rows, columns = np.divmod(np.arange(cells.size), cells.shape[1])
-        forecasts, evidence = self._weigh(readings, rows, columns, readings.reshape(cells.size, -1))
-        return Judged(readings, forecasts.reshape(*cells.shape, *forecasts.shape[1:]), evidence.reshape(cells.shape))
+        forecasts, evidence = self._weigh(readings, rows, columns, readings.reshape(-1, FIELDS))
+        evidence = evidence.reshape(cells.shape)
+        for column, other, labels in self.exemptions:
+            evidence[(cells[:, other, None] == labels).any(axis=1), column] = -np.inf
+        return Judged(readings, forecasts.reshape(*cells.shape, *forecasts.shape[1:]), evidence)
 
     def _weigh(self, readings: Floats, rows: Ints, columns: Ints, own: Floats) -> tuple[Floats, Floats]:
         forecasts = foresee(self.forest, readings, rows, columns)
@@ -111,8 +120,10 @@ class Judge:
         at = trials.rows, trials.columns
         trees, weight = judged.evidence[at], weight[at]
         pooled = weight * np.minimum(mixtures[at], np.maximum(trees, 0) + MIXTURE_LEAD) + (1 - weight) * trees
-        share = np.where(self.nominal[trials.columns], 1, RELIEF)
-        strength, guilt = pooled + share * relief + trials.bonus, damped[at] + share * _damped(relief) + trials.bonus
+        # A label has no distance from its expected one, so all its evidence comes from the cells that it upsets.
+        is_label = self.nominal[trials.columns]
+        guilt = damped[at] + np.where(is_label, 1, RELIEF) * _damped(relief) + trials.bonus
+        strength = pooled + np.where(is_label, relief, RELIEF * _damped(relief)) + trials.bonus
 
         # Of a label's several trials, the best is written last.
         order = np.argsort(guilt, kind="stable")
@@ -121,7 +132,8 @@ class Judge:
         grids[:] = np.array([-np.inf, -np.inf, np.inf, 0, np.nan])[:, None, None]
         grids[:, *at] = np.array([strength, guilt, left, trials.slips, trials.repairs])[:, order]
         strength, guilt, left, slip, repair = grids
-        complete = left <= left.min(axis=1, keepdims=True) + INCOMPLETE
+        likely = guilt >= np.minimum(guilt.max(axis=1) / 2, guilt.max(axis=1) - 1)[:, None]
+        complete = likely & (left <= np.where(likely, left, np.inf).min(axis=1, keepdims=True) + INCOMPLETE)
         culprit = np.where(complete, guilt, -np.inf).argmax(axis=1)
         top = every, culprit
         behind = guilt[top][:, None] - guilt
@@ -131,7 +143,7 @@ class Judge:
         # A rival is weighed against being right, which now includes that the culprit explains the row.
         evidence = np.minimum(strength[top], -np.log(ERROR_RATE))[:, None] - np.abs(behind) - 1
         evidence[top] = strength[top]
-        return Blame(culprit, evidence, alternative, slip.astype(np.int64), repair)
+        return Blame(culprit, left[top], evidence, alternative, slip.astype(np.int64), repair)
 
     def _trials(self, judged: Judged, evidence: Floats) -> _Trials:
         """The repairs worth trying: of each row's strangest few cells, and of the labels that they lean on."""
@@ -169,7 +181,9 @@ class Judge:
         repaired = judged.readings[rows]
         repaired[every, columns] = read(self.rulers, columns, trials.repairs)
         repaired[every, columns, DOUBT] = trials.doubts
-        trial, user = np.nonzero(self.users[columns] & (judged.evidence[rows] > -np.inf))
+        # A twin that agrees with its original would be repaired along with it.
+        follows = (self.originals == columns[:, None]) & (judged.evidence[rows] < 0)
+        trial, user = np.nonzero(self.users[columns] & (judged.evidence[rows] > -np.inf) & ~follows)
         before, after = judged.evidence[rows[trial], user], self._weigh(repaired, trial, user, repaired[trial, user])[1]
 
         relief = np.bincount(trial, _unease(before) - _unease(after), len(rows))

@@ -74,6 +74,8 @@ class Check(Document):
     labels: LabelTree | None = None
     anchored: bool = False
     """Whether it foresees a date as another date plus some time."""
+    exempt: dict[int, list[int]] = {}
+    """By nominal column, labels too rare for the trees to have learned. Their rows' cells are not judged."""
     given: list[int] = []
     """The columns that it leans on most, for explanations."""
 

@@ -16,6 +16,7 @@ from briareus.checks.relation import Relation
 from briareus.checks.rulers import CELL, Ruler, pack_rulers
 from briareus.checks.sample import matrix
 from briareus.checks.slips import SLIPS, Slip
+from briareus.checks.swaps import find_swaps
 from briareus.documents import Document
 from briareus.table.columns import Column
 from briareus.table.rows import Cells
@@ -24,10 +25,6 @@ from briareus.table.rows import Cells
 LN10 = float(np.log(10))
 CELLS_PER_BATCH = 30_000
 MAX_WRONG_CELLS = 3
-# Of a wrong cell having changed places with one given other cell.
-SWAP_PRIOR = 0.05
-# A row whose every cell has less evidence than this is calm.
-CALM = 3.0
 
 
 class Suspect(NamedTuple):
@@ -51,6 +48,8 @@ class Checker(Document):
     """The checked columns, by name. Everything here refers to them by place."""
     rulers: list[Ruler]
     checks: list[Check]
+    twins: dict[int, int]
+    """Each column that merely repeats another, and that other."""
     clusters: list[Clusters] = []
     cluster_weights: list[PackedFloats] = []
     relations: list[Relation] = []
@@ -83,6 +82,8 @@ class Checker(Document):
             users=users,
             nominal=levels > 0,
             can_slip=np.array([column.type in ("continuous", "integer") for column in self.columns]),
+            exemptions=[(c, *exempt) for c, check in enumerate(self.checks) for exempt in check.exempt.items()],
+            originals=np.array([self.twins.get(column, -1) for column in range(len(levels))]),
             slip_odds=self.slip_odds,
             clusters=self.clusters,
             cluster_weights=self.cluster_weights,
@@ -133,12 +134,21 @@ class Checker(Document):
         top = blame.evidence[np.arange(len(numbers)), blame.culprit]
         suspects = self._listed(judged, blame, numbers, blame.evidence / LN10, least)
         flagged = np.flatnonzero(top / LN10 >= self.threshold)
-        if len(flagged):
-            found = {(suspect.row, suspect.column): suspect for suspect in suspects}
-            for suspect in self._further(judged.take(flagged), blame.culprit[flagged], numbers[flagged], found):
-                found[suspect.row, suspect.column] = suspect
-            suspects = list(found.values())
-        return suspects
+        if not len(flagged):
+            return suspects
+        swaps = find_swaps(self.judge, judged.take(flagged), blame.left[flagged])
+        swapped = flagged[[swap.row for swap in swaps]]
+        settled = set(numbers[swapped].tolist())
+        suspects = [suspect for suspect in suspects if suspect.row not in settled]
+        for row, (_, pair, forecasts) in zip(swapped, swaps, strict=True):
+            value, low, high = self._expect(forecasts, pair)
+            number, score = int(numbers[row]), float(top[row] / LN10)
+            suspects += [
+                Suspect(number, int(pair[i]), score, value[i], low[i], high[i], (), "swapped_columns", pair[1 - i])
+                for i in (0, 1)
+            ]
+        rest = np.setdiff1d(flagged, swapped)
+        return suspects + self._further(judged.readings[rest, :, CELL], blame.culprit[rest], numbers[rest])
 
     def _listed(self, judged: Judged, blame: Blame, numbers: Ints, scores: Floats, least: float) -> list[Suspect]:
         rows, columns = np.nonzero(scores >= least)
@@ -161,56 +171,18 @@ class Checker(Document):
             )
         return suspects
 
-    def _further(
-        self, judged: Judged, culprits: Ints, numbers: Ints, found: dict[tuple[int, int], Suspect]
-    ) -> list[Suspect]:
-        """Blank each culprit and look again, for a second wrong cell or for one that changed places with it."""
-        cells, further = judged.readings[:, :, CELL].copy(), []
-        for attempt in range(MAX_WRONG_CELLS - 1):
+    def _further(self, cells: Floats, culprits: Ints, numbers: Ints) -> list[Suspect]:
+        """Blank each culprit and look again, for another wrong cell. These replace rivals listed before."""
+        further = []
+        for _ in range(MAX_WRONG_CELLS - 1):
             cells[np.arange(len(cells)), culprits] = np.nan
             again = self.judge.judge(cells)
             rows = np.flatnonzero(again.evidence.max(axis=1) >= self.threshold * LN10 / 2)
-            if attempt == 0:
-                swapped, pairs = self._swaps(judged, again, culprits, numbers, found)
-                further += pairs
-                rows = np.setdiff1d(rows, swapped)
             if not len(rows):
                 break
             blame = self.judge.blame(again := again.take(rows))
             scores = np.where(np.arange(cells.shape[1]) == blame.culprit[:, None], blame.evidence / LN10, -np.inf)
             further += self._listed(again, blame, numbers[rows], scores, self.threshold)
             going_on = scores.max(axis=1) >= self.threshold
-            if not going_on.any():
-                break
             cells, culprits, numbers = cells[rows[going_on]], blame.culprit[going_on], numbers[rows[going_on]]
         return further
-
-    def _swaps(
-        self, judged: Judged, without: Judged, culprits: Ints, numbers: Ints, found: dict[tuple[int, int], Suspect]
-    ) -> tuple[Ints, list[Suspect]]:
-        """The rows that are best explained by two cells having changed places, and both cells of each."""
-        cells, (low, high) = judged.readings[:, :, CELL], self.judge.rulers.span()
-        kinds = np.array([0 if column.nominal else 2 if column.type == "datetime" else 1 for column in self.columns])
-        own = cells[np.arange(len(cells)), culprits][:, None]
-        fits = (kinds == kinds[culprits][:, None]) & (kinds > 0) & (np.abs(cells - own) > 0)
-        fits &= (np.abs(own - (low + high) / 2) < high - low) & (judged.evidence > 0)
-        rows, others = np.nonzero(fits)
-        if not len(rows):
-            return rows, []
-        trials, exchanged = np.arange(len(rows)), cells[rows]
-        exchanged[trials, culprits[rows]], exchanged[trials, others] = cells[rows, others], own[rows, 0]
-        after = self.judge.judge(exchanged)
-        odds = (
-            np.log(SWAP_PRIOR) - after.evidence[trials, culprits[rows]] + np.maximum(without.evidence[rows, others], 0)
-        )
-        best = {rows[t]: t for t in np.argsort(odds) if odds[t] > 0 and after.evidence[t].max() < CALM}
-        suspects = []
-        for row, trial in best.items():
-            pair = np.array([culprits[row], others[trial]])
-            value, low, high = self._expect(after.forecasts[trial, pair], pair)
-            number, score = int(numbers[row]), found[numbers[row], culprits[row]].score
-            suspects += [
-                Suspect(number, int(pair[i]), score, value[i], low[i], high[i], (), "swapped_columns", pair[1 - i])
-                for i in (0, 1)
-            ]
-        return np.array(list(best), int), suspects

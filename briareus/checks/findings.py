@@ -89,7 +89,7 @@ def _rule_breakers(
     for row in np.flatnonzero(broken == 1).tolist():
         listed = [suspects[row, column] for column in involved if (row, column) in suspects]
         if all(suspect.score < min(score, checker.threshold) for suspect in listed):
-            sure = [s.column for s in listed if s.outranked_by is None and s.score >= checker.threshold / 2]
+            sure = [s.column for s in listed if not s.alternatives and s.score >= checker.threshold / 2]
             cells.append((row, sure[0] if sure else members[0]))
     implied = relation.implied({name: rows.cells[name][[row for row, _ in cells]] for name in relation.columns})[0]
     for ((row, column), expected, low, high), value in zip(

@@ -24,6 +24,8 @@ from briareus.table.columns import Column
 from briareus.table.rows import Cells
 
 MIN_NUMBERS = 5
+# Evidence that about one right cell in a hundred has.
+STRANGE = 2.0
 # A clean cell has evidence of t or more with a chance of at most 1 in t, and of about 1 in 5t for the shapes
 # met in practice. So this many times a table's cells makes a flag on a clean table a once-in-a-hundred event.
 ODDS_PER_CELL = 20
@@ -60,7 +62,24 @@ def fit_column(neighbours: Neighbours, column: int) -> ColumnCheck:
     anchors = [tree for tree in numbers if _follows_a_date(sample, column, tree)]
     numbers = [anchors[0].model_copy(update={"weight": 1.0})] if anchors else numbers
     check = Check(numbers=numbers, labels=labels, anchored=bool(anchors), given=_most_used(sample, numbers, labels))
+    if numbers:
+        check = check.model_copy(update={"exempt": _unlearned_labels(sample, column, check, candidates)})
     return ColumnCheck(check=check, relations=relations_of(neighbours, column, check))
+
+
+def _unlearned_labels(sample: CheckSample, column: int, check: Check, candidates: list[int]) -> dict[int, list[int]]:
+    """Labels most of whose rows the trees find strange: a category of its own, too small for a leaf."""
+    nominal = [other for other in candidates if sample.levels[other]]
+    rows = np.flatnonzero(~np.isnan(sample.cells[column]))
+    strange = sample.judge(column, check, rows)[1] > STRANGE if nominal else np.zeros(len(rows))
+    exempt = {}
+    for other in nominal:
+        codes = np.nan_to_num(sample.cells[other, rows] + 1).astype(int)
+        counts, odd = (np.bincount(codes, weights, sample.levels[other] + 1)[1:] for weights in (None, strange))
+        # One strange row says that its label is special only where labels are known to matter.
+        if labels := np.flatnonzero((2 * odd > counts) & ((counts > 1) | (other in check.uses))).tolist():
+            exempt[other] = labels
+    return exempt
 
 
 def _follows_a_date(sample: CheckSample, column: int, tree: NumberTree) -> bool:
@@ -95,6 +114,7 @@ def assemble(
         columns=sample.columns,
         rulers=sample.rulers,
         checks=[part.check for part in parts],
+        twins=neighbours.twins,
         relations=simplest_set([relation for part in parts for relation in part.relations], columns, cells),
         threshold=round(max(4, np.log10(ODDS_PER_CELL * rows * len(parts))), 2),
     )

@@ -19,10 +19,13 @@ FAVOURITES = 3
 MEAN, VARIANCE, TAIL, NODE = range(4)
 # A plane is trusted less beyond the values seen: its error grows by this share of the distance times the slope.
 EXTRAPOLATION = 0.1
+# A tight rule is trusted further: by so many times its noise, a whole range away.
+TIGHT_EXTRAPOLATION = 10.0
 # A forecast that mostly rests on a missing cell has tails at least this heavy.
 UNSURE_TAIL = 3.0
 # A date up to ten years later than any seen is no error for that alone.
 GRACE_DAYS = 3653
+MUTE = -8.0
 # The noise is never less than this share of the column's rounding step, or than float64's own rounding.
 ROUNDING, EPSILON = 0.25, 1e-7
 
@@ -162,9 +165,10 @@ def foresee(forest: Forest, readings: Floats, rows: Ints, columns: Ints) -> Floa
                     mean += slope * value
                     # No trend is trusted to go on in time, but for one date following another.
                     is_trend = forest.dated[other] and not (forest.anchored[c] and scale == RAW)
-                    beyond = (1.0 if is_trend else EXTRAPOLATION) * max(low - value, value - high, 0.0)
+                    drift = min(EXTRAPOLATION * abs(slope), TIGHT_EXTRAPOLATION * numbers[node, 1] / (high - low))
+                    beyond = (slope if is_trend else drift) * max(low - value, value - high, 0.0)
                     doubt = readings[row, other, DOUBT] * readings[row, other, SLOPE + scale]
-                    variance += slope**2 * (beyond**2 + doubt**2)
+                    variance += beyond**2 + (slope * doubt) ** 2
             unsure = unknown**2 > variance or links[node, 0] != LEAF
             forecasts[i, t, MEAN], forecasts[i, t, VARIANCE] = mean, variance + unknown**2
             forecasts[i, t, TAIL] = UNSURE_TAIL if unsure else forest.weights[c, t, 1]
@@ -191,7 +195,9 @@ def weigh(forest: Forest, forecasts: Floats, which: Ints, columns: Ints, reading
             chance = forest.numbers[node, 1] * share
             for vote in range(links[node, 3], links[node, 3] + links[node, 4]):
                 chance += forest.votes[vote, 1] * (forest.votes[vote, 0] == label)
-            total = np.log(share / chance)
+            # A tree that never splits knows nothing against any label; its ties would crowd out real suspects.
+            is_mute = links[trees[c, MAX_TREES, 0], 0] == LEAF and (label == 1 or not has_spike)
+            total = MUTE if is_mute else np.log(share / chance)
         if trees[c, 0, 0] != LEAF and not (has_spike and label):
             chance = readings[i, CHANCE] / (forest.shares[c, 0] if has_spike else 1.0)
             for t in range(MAX_TREES):

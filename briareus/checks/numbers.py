@@ -10,7 +10,7 @@ from briareus.checks.check import MAX_REGRESSORS, Check, NumberTree
 from briareus.checks.forest import EPSILON, MEAN, NODE, ROUNDING, log_t_peak
 from briareus.checks.labels import MAX_FEATURES, grow_on, grow_on_target
 from briareus.checks.neighbours import ROWS, Neighbours
-from briareus.checks.planes import choose_regressors, robust_plane
+from briareus.checks.planes import choose_regressors, leverages, robust_plane
 from briareus.checks.rulers import CHANCE, LOG, NORMAL, RAW, SLOPE
 from briareus.checks.sample import CheckSample
 from briareus.kernels import kernel
@@ -23,6 +23,7 @@ from briareus.learners.tree.leaves import fit_planes
 MIN_ROWS = 15
 MAX_LEAF_FLOOR = 45
 BORROWED_ROWS = 30.0
+MAX_LEVERAGE = 0.7
 # A row is left out of the first tree if it is so many deviations from a robust plane, and out of later ones
 # if the trees so far hold this much evidence against it.
 GROSS, SUSPECT = 15.0, 8.0
@@ -33,7 +34,9 @@ CLOSE = 0.1
 # How sharply the trees' weights follow their mean log-likelihoods.
 SHARPNESS = 3.0
 # Degrees of freedom, each with the t's scale for a given mean absolute residual.
-TAILS = {2.5: 0.9, 4.0: 1.02, 7.0: 1.12, 12.0: 1.19, 30.0: 1.25}
+TAILS = {2.0: 0.83, 3.0: 0.95, 4.5: 1.05, 7.0: 1.12, 12.0: 1.19, 30.0: 1.25}
+# The heaviest tails within this log-likelihood of the best are taken: too light a guess means false flags.
+PRUDENCE = 2.5
 
 
 class _Start(NamedTuple):
@@ -66,7 +69,8 @@ class NumberFitter:
         evidence: list[Floats] = []
         kept, rows = clean, np.flatnonzero(self.rows)
         for start in starts:
-            if start.scale != NORMAL and start.log_likelihood < best - CLOSE:
+            # Planes cannot judge a scale where labels matter, and a small table can afford every tree.
+            if trees and start.log_likelihood < best - CLOSE and len(rows) > ROWS and not len(trees[0].branches.sides):
                 continue
             tree, against = self._tree(start, kept)
             trees.append(tree)
@@ -89,16 +93,14 @@ class NumberFitter:
         """The best regressors on the `wanted` rows, and those of the rows that a fit can use."""
         sample = self.sample
         numeric = [other for other in self.candidates if not sample.levels[other]]
-        wanted = (
-            _or_else(wanted & ~sample.far([self.column]), self.rows) if scale == RAW else _or_else(wanted, self.rows)
-        )
-        rows = np.flatnonzero(wanted)[: 2 * ROWS]
-        x = sample.scaled[scale, numeric].take(rows, axis=1)
-        if scale == RAW:
-            x[np.abs(x) > 4] = np.nan
-        regressors = [numeric[i] for i in choose_regressors(x, sample.scaled[scale, self.column, rows], MAX_REGRESSORS)]
-        usable = wanted & ~np.isnan(sample.cells[regressors]).any(axis=0)
-        return regressors, np.flatnonzero(usable & ~sample.far(regressors) if scale == RAW else usable)
+        wanted = _or_else(wanted & ~sample.far(scale, [self.column])[0], self.rows)
+        rows, far = np.flatnonzero(wanted)[: 2 * ROWS], sample.far(scale, numeric)
+        x = np.where(far.take(rows, axis=1), np.nan, sample.scaled[scale, numeric].take(rows, axis=1))
+        chosen = choose_regressors(x, sample.scaled[scale, self.column, rows], MAX_REGRESSORS)
+        regressors = [numeric[i] for i in chosen]
+        rows = np.flatnonzero(wanted & ~(np.isnan(sample.cells[regressors]) | far[chosen]).any(axis=0))
+        # A row that breaks a rule among the regressors would bend the plane through itself.
+        return regressors, rows[leverages(sample.scaled[scale, regressors].take(rows, axis=1)) < MAX_LEVERAGE]
 
     def _start(self, scale: int) -> _Start:
         scaled, wanted = self.sample.scaled[scale], self.rows.copy()
@@ -124,11 +126,19 @@ class NumberFitter:
         gross = self.rows & (np.abs(start.residuals) > GROSS)
         if gross.sum() > 3:
             rows = np.flatnonzero(self.rows)
-            nodes, order, _ = grow_on_target(self.neighbours, self.candidates, rows, gross[rows].astype(float))
+            nodes, order, branches = grow_on_target(self.neighbours, self.candidates, rows, gross[rows].astype(float))
             for leaf in np.flatnonzero(nodes.left == LEAF):
                 region = rows[order[nodes.start[leaf] : nodes.start[leaf] + nodes.size[leaf]]]
-                gross[region] &= gross[region].mean() <= MAX_ERROR_SHARE
+                if gross[region].mean() > MAX_ERROR_SHARE and (
+                    len(branches.sides) or self._varied(region[gross[region]])
+                ):
+                    gross[region] = False
         return gross
+
+    def _varied(self, rows: Ints) -> bool:
+        """Copies of one wrong row gather in one region too, but make no rule."""
+        numeric = [other for other in (self.column, *self.candidates) if not self.sample.levels[other]]
+        return len({cells.tobytes() for cells in self.sample.cells[numeric].T[rows[:100]]}) >= 5
 
     def _tree(self, start: _Start, wanted: Bools) -> tuple[NumberTree, Floats]:
         """A tree grown on the `wanted` rows, and its evidence against each of `self.rows`."""
@@ -182,7 +192,8 @@ class NumberFitter:
         share = max(0.002, np.mean(sizes > 30 * noise[0]))
         # A few rows cannot show that tails are light.
         possible = max(1, np.count_nonzero(tails <= len(rows) / 5))
-        best = np.log(right + share * wrong + 1e-300).sum(axis=1)[:possible].argmax()
+        likelihoods = np.log(right + share * wrong + 1e-300).sum(axis=1)[:possible]
+        best = np.argmax(likelihoods >= likelihoods.max() - PRUDENCE)
         noise = np.where(left == LEAF, factors[best] * typical, np.maximum(tree.noise, typical))
         tree = tree.model_copy(update={"noise": noise, "tail": float(tails[best, 0])})
         return tree, sample.judge(self.column, Check(numbers=[tree]), np.flatnonzero(self.rows))[1]

@@ -63,3 +63,11 @@ def robust_plane(x: Floats, y: Floats, least_noise: float, start: Bools | None =
         # The early rounds keep little more than half of the rows, to get clear of a bad first fit.
         kept = sizes <= (1 if remaining > 1 else 3) * noise
     return Plane(coefficients, float(noise))
+
+
+def leverages(x: Floats) -> Floats:
+    """For each row, the share of its own fitted value that it would decide. `x` is (regressors, rows)."""
+    centred = x - x.mean(axis=1, keepdims=True)
+    gram = centred @ centred.T
+    inverse = np.linalg.inv(gram + np.diag(1e-12 * gram.diagonal() + 1e-30))
+    return np.asarray(np.einsum("ij,ij->j", inverse @ centred, centred))

@@ -21,8 +21,8 @@ SCALES = (RAW, LOG, NORMAL)
 
 MAX_KNOTS = 48
 # A value is a spike, and is checked like a label, if it fills this share of the column and far outnumbers
-# its neighbours: the zeros among refunds, or a cap.
-SPIKE_SHARE, SPIKE_RATIO = 0.1, 3
+# its neighbours: the zeros among refunds, or a cap. Any other value needs more rows than errors could fill.
+SPIKE_SHARE, INNER_SPIKE_SHARE, SPIKE_RATIO = 0.1, 0.25, 3
 # The share of wrong values that come from no other row, and may have any size.
 WILD = 0.05
 
@@ -46,7 +46,8 @@ class Ruler(Document):
         n, top = counts.sum(), int(counts.argmax())
         around = np.clip([top - 1, top + 1], 0, len(values) - 1)
         outnumbers = counts[top] >= SPIKE_RATIO * counts[around[around != top]].max()
-        spiked = len(values) == 2 or (counts[top] >= SPIKE_SHARE * n and outnumbers)
+        at_edge = values[top] == 0 or min(counts[:top].sum(), counts[top + 1 :].sum()) < 0.02 * n
+        spiked = len(values) == 2 or (outnumbers and counts[top] >= n * (SPIKE_SHARE if at_edge else INNER_SPIKE_SHARE))
 
         places = _knot_places(counts)
         if spiked:

@@ -9,7 +9,7 @@ import numpy as np
 from briareus.arrays import Bools, Floats, Ints
 from briareus.checks.check import Check
 from briareus.checks.forest import Forest, empty_forest, foresee, plant, weigh
-from briareus.checks.rulers import CELL, NORMAL, RAW, Ruler, Rulers, pack_rulers, read_rows
+from briareus.checks.rulers import CELL, NORMAL, Ruler, Rulers, pack_rulers, read_rows
 from briareus.table.columns import Column
 from briareus.table.rows import Cells
 
@@ -54,9 +54,10 @@ class CheckSample:
             cells=np.ascontiguousarray(readings[:, :, CELL].T),
         )
 
-    def far(self, columns: Sequence[int]) -> Bools:
-        """Rows with a cell so far outside its column's knots that it would decide a fit on the raw scale alone."""
-        return np.asarray((np.abs(self.scaled[RAW, columns]) > 4).any(axis=0))
+    def far(self, scale: int, columns: Sequence[int]) -> Bools:
+        """(columns, rows): cells so far outside their column's knots that each could decide a fit alone."""
+        low, high = self.ground.ends[columns, scale].T[:, :, None]
+        return np.asarray(np.abs(self.scaled[scale, columns] - (low + high) / 2) > high - low)
 
     def judge(self, column: int, check: Check, rows: Ints) -> tuple[Floats, Floats]:
         """The forecasts for the column's cells in `rows`, and the evidence against those cells."""
