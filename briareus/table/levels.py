@@ -15,7 +15,8 @@ from briareus.table.spellings import Spellings
 from briareus.table.typed import TYPE_GIVEN, Typed
 
 MAX_LEVELS = 1000
-# Folding is not tried on a column with more spellings than this many for each level that it may have.
+# Folding is not tried on a column with more spellings than this many for each level that it may have, nor on
+# one whose cells nearly all differ.
 _SPELLINGS_A_LEVEL = 20
 
 
@@ -36,7 +37,8 @@ def type_as_labels(column: Column, spellings: Spellings, given: ColumnOptions, w
         return typed
     # A label must recur if anything is to be learned about it.
     most = MAX_LEVELS if wanted else min(MAX_LEVELS, max(filled / 3, min(10, filled / 2), 1))
-    variants = _variants(spellings, typed.column) if distinct <= _SPELLINGS_A_LEVEL * MAX_LEVELS else None
+    hopeless = distinct > _SPELLINGS_A_LEVEL * MAX_LEVELS or (not wanted and distinct > max(10, 0.9 * filled))
+    variants = None if hopeless else _variants(spellings, typed.column)
     if variants is None or len(variants) > most:
         if wanted:
             raise InvalidOptions(

@@ -9,7 +9,7 @@ import polars as pl
 from briareus.arrays import Bools, Floats, Ints
 
 # Below this many texts, Python is quicker than compiling a pattern in polars.
-_FEW = 2000
+_FEW = 500
 # A longer column is first judged by a sample of this many cells. That changes the time taken, never the result.
 _SAMPLE = 20_000
 
