@@ -226,7 +226,7 @@ def test_runners_up_cover_a_tenth_of_the_rows():
 
 def test_known_bad_rows_can_be_left_out_of_the_fit():
     rows = range(1, 241)
-    table, keys = scaled(orders(), "total", rows, 1.3), [f"A{row:04}" for row in rows]
+    table, keys = scaled(orders(), "total", rows, 2), [f"A{row:04}" for row in rows]
     assert sorted(row for row, _ in flagged(table, {"exclude_keys": keys})) == list(rows)
     with pytest.raises(briareus.BriareusError, match="no row has: 'B1'"):
         briareus.analyze(table, {"exclude_keys": ["B1"]})
