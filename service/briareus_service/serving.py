@@ -1,5 +1,6 @@
 """Running the application under uvicorn."""
 
+import gc
 import socket
 import warnings
 
@@ -50,4 +51,6 @@ def serve(settings: Settings) -> None:
         server_header=False,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
+    # A full collection of the libraries' objects would stall whichever request it fell on.
+    gc.freeze()
     _Server(config).run()

@@ -16,8 +16,9 @@ from briareus.results import Results, ScalingReport
 from briareus.table.columns import Column
 from briareus_store import datasets, jobs, results, searches, tables
 from briareus_store.column_types import now
+from briareus_store.inserting import insert_records
 from briareus_store.jobs import Job
-from briareus_store.workspace import document_record, insert_records, load_document
+from briareus_store.workspace import document_record, load_document
 
 FORMAT: Final = "briareus-model"
 # Raise it when a document of the old form could no longer be read, or would be read differently.

@@ -1,6 +1,5 @@
 """A step's workspace in the database."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
@@ -17,7 +16,8 @@ from briareus.results import Results
 from briareus.table.limits import Limits
 from briareus.table.rows import Rows
 from briareus_store import chunks, datasets, files, jobs, ledger, results, tables
-from briareus_store.database import Database, insert
+from briareus_store.database import Database
+from briareus_store.inserting import insert_records
 
 # Bulk is written ahead in transactions of about this many chunks (8 MB), so that none holds a lock for long.
 RECORDS_PER_WRITE = 250
@@ -106,15 +106,6 @@ class StoredWorkspace:
     def _await_writes(self, leaving: int) -> None:
         while len(self._writes) > leaving:
             self._writes.pop(0).result()
-
-
-def insert_records(connection: sa.Connection, job_id: str, records: Iterable[chunks.Record]) -> None:
-    """Rows that are there already stay: an earlier attempt at the same step wrote the same values."""
-    by_table = defaultdict(list)
-    for table, row in records:
-        by_table[table].append({"job_id": job_id, **row})
-    for table, rows in by_table.items():
-        connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
 
 
 def document_record(slot: Slot[D], document: D, part: int = 0) -> chunks.Record:

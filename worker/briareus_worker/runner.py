@@ -1,6 +1,7 @@
 """A worker process's work: claim a step, run it, commit it, and go on until none is waiting."""
 
 import contextlib
+import gc
 import logging
 import os
 import threading
@@ -47,6 +48,8 @@ class Runner:
         # Steps are the unit of parallelism; BLAS threads in two busy processes are twenty times slower.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
         threadpool_limits(1, "blas")
+        # The libraries' objects live for good, so full collections need not walk them.
+        gc.freeze()
         # A step of the process that this one replaces need not wait for its lease to end.
         with contextlib.suppress(Unavailable):
             with self._database.read() as connection:
