@@ -179,6 +179,11 @@ def test_the_unit_of_a_column_changes_no_error(factor):
     assert_allclose(scaled["quantile_error"], plain["quantile_error"], atol=1e-6)
 
 
+def test_a_slope_too_steep_for_a_float_is_left_to_other_axes():
+    x = np.random.default_rng(0).uniform(1, 9, 200)
+    assert model(analyze({"x": x * 1e-300, "y": x * 1e15}, manual("x")), "y").median_quantile_error < 1e-6
+
+
 @pytest.mark.parametrize("wild", [1e15, -1e7, 1e300])
 @pytest.mark.parametrize("column", ["price", "total"])
 def test_one_wild_cell_does_not_spoil_the_other_rows(column, wild):

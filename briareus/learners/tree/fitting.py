@@ -27,6 +27,8 @@ MIN_LEAF = 10
 MIN_GAIN = {"accuracy": 1.5, "balanced": 3.0}
 # A split costs the cube of the number of regressors, so leaves use the most useful ones only.
 MAX_REGRESSORS = 24
+# An input so much smaller than the output would need a slope that no float can hold, and only serves for splits.
+MAX_SLOPE = 1e280
 # Held-out error is flat from 15 to 80.
 BORROWED_ROWS = 30.0
 # A term stays in a leaf if its t² reaches this; short rules ask for significance.
@@ -57,6 +59,7 @@ class _Layout:
     def of(cls, inputs: Inputs, y: Floats) -> Self:
         regressors = inputs.numeric
         z, centre, spread = standardise(np.vstack([inputs.scaled[regressors], y]))
+        z[:-1][spread[:-1] < spread[-1] / MAX_SLOPE] = 0
         if len(regressors) > MAX_REGRESSORS:
             chosen = sorted(forward_selection(z @ z.T, MAX_REGRESSORS))
             regressors = [regressors[i] for i in chosen]
