@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 import polars as pl
 from threadpoolctl import threadpool_limits
@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from briareus.checks.findings import Finding
 from briareus.errors import InvalidOptions
 from briareus.fitted import Fitted
+from briareus.model_file import FORMAT, VERSION, ModelFile
 from briareus.options import Options
 from briareus.pipeline import slots
 from briareus.pipeline.plan import FIRST_STAGE, Stage
@@ -21,7 +22,7 @@ from briareus.pipeline.workspace import MemoryWorkspace
 from briareus.results import Results
 from briareus.row_errors import HELD, across_outputs, error_frame, in_user_terms, output_positions, worst_first
 from briareus.scoring import Scored, score_records
-from briareus.table.frames import as_source
+from briareus.table.frames import Source, as_source
 from briareus.table.limits import Limits
 
 Progress = Callable[[Stage, float], None]
@@ -32,6 +33,7 @@ class Analysis:
     results: Results
     fitted: Fitted
     _workspace: MemoryWorkspace
+    _source: Source
 
     def findings(self, include: Literal["flagged", "all"] = "flagged") -> list[Finding]:
         """The suspect cells, highest score first. `all` adds the unflagged runners-up."""
@@ -47,6 +49,18 @@ class Analysis:
     def check(self, table: Any, options: Mapping[str, Any] | None = None, **settings: Any) -> "Analysis":
         """Check a whole new table against what was learned; see its `results.summary.verdict`."""
         return analyze(table, options, reference=self.fitted, **settings)
+
+    def write_workbook(self, file: BinaryIO) -> None:
+        """The table as xlsx, with the flagged cells highlighted and the reasons attached."""
+        from briareus.workbook import write_workbook
+
+        options, limits = self._workspace.options, self._workspace.limits
+        write_workbook(file, self._source, options, limits, self.results.columns, self.findings())
+
+    def model_file(self, filename: str = "") -> ModelFile:
+        """What was learned, as the document that the service imports and `briareus check` takes."""
+        contents = {"options": self._workspace.options, "results": self.results, "fitted": self.fitted}
+        return ModelFile(format=FORMAT, version=VERSION, filename=filename, **contents)
 
     def errors(self, column: str | None = None) -> pl.DataFrame:
         """Each row's actual value, prediction and quantile error for one output or all, worst first."""
@@ -85,11 +99,12 @@ def analyze(
     if options.reference and not reference:
         raise InvalidOptions("The reference option names a job of the service; here, use `Analysis.check`.")
     options = options.model_copy(update={"reference": "given"}) if reference else options
-    workspace = MemoryWorkspace(as_source(table), options, limits or Limits())
+    source = as_source(table)
+    workspace = MemoryWorkspace(source, options, limits or Limits())
     if reference:
         workspace.put(slots.REFERENCE, reference)
     run_steps(workspace, threads, progress)
-    return Analysis(workspace.get(slots.RESULTS), workspace.get(slots.FITTED), workspace)
+    return Analysis(workspace.get(slots.RESULTS), workspace.get(slots.FITTED), workspace, source)
 
 
 def run_steps(workspace: MemoryWorkspace, threads: int | None, progress: Progress | None) -> None:

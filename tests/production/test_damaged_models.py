@@ -12,7 +12,7 @@ import pytest
 import briareus
 from briareus.fitted import Fitted
 from briareus.integrity import InvalidModel
-from briareus_store.model_files import FORMAT, VERSION, ModelFile
+from briareus.model_file import FORMAT, VERSION, ModelFile
 from tests.support.tables import manual, orders
 
 LEARNERS = ("tree", "linear", "mars", "additive", "thin_plate", "rbf")

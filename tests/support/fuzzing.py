@@ -78,8 +78,8 @@ def _damaged(value, rng):
 def main(trials, seed, *files):
     numba.njit = _as_python
     from briareus.errors import BriareusError
+    from briareus.model_file import ModelFile
     from briareus.scoring import score_records
-    from briareus_store.model_files import ModelFile
 
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGALRM, _time_out)

@@ -235,10 +235,13 @@ def _sort_levels(design: Floats, gram: Floats, codes: Floats, n_levels: int, row
         count[int(codes[row])] += 1
         for i in range(width):
             residual[int(codes[row])] += weights[i] * design[row, i]
+    # Means, not cross-products: rounding would make those intransitive, and the levels' places overlap.
+    for a in range(n_levels):
+        residual[a] = residual[a] / count[a] if np.isfinite(residual[a]) and count[a] else 0.0
     place = np.zeros(n_levels, np.int64)
     for a in range(n_levels):
         for b in range(a if count[a] else 0):
-            if residual[b] * count[a] <= residual[a] * count[b]:
+            if residual[b] <= residual[a]:
                 place[a] += count[b]
             else:
                 place[b] += count[a]

@@ -1,43 +1,133 @@
 """Commands that need no server."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
+from briareus.errors import BriareusError, InvalidOptions
 from briareus_service.cli.operate import load_settings
 
 if TYPE_CHECKING:
-    from briareus.analysis import Progress
+    from briareus.analysis import Analysis, Progress
+    from briareus.fitted import Fitted
+    from briareus.options import Options
 
 commands = typer.Typer()
 
+Table = Annotated[Path, typer.Argument(help="The table.", show_default=False)]
 OptionsJson = Annotated[str, typer.Option("--options", help="The job's options as JSON, as in the HTTP API.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print every result as JSON.")]
+Top = Annotated[int, typer.Option(min=0, help="How many findings to print.")]
+FindingsFile = Annotated[Path | None, typer.Option(help="Write every flagged cell to this CSV file.")]
+WorkbookFile = Annotated[
+    Path | None, typer.Option(help="Write the table to this xlsx file, suspect cells highlighted.")
+]
 Threads = Annotated[int | None, typer.Option(min=1, show_default="one a core")]
+
+FAILED_VERDICT = 1
 
 
 @commands.command()
 def analyze(
-    file: Annotated[Path, typer.Argument(help="The table.")],
+    file: Table,
     options: OptionsJson = "{}",
     as_json: AsJson = False,
+    top: Top = 10,
+    findings: FindingsFile = None,
+    workbook: WorkbookFile = None,
+    model: Annotated[Path | None, typer.Option(help="Write what was learned to this JSON file.")] = None,
     threads: Threads = None,
 ) -> None:
-    """Analyse a table here, with no server."""
-    from briareus import analysis
+    """Find a table's rules and its suspect cells here, with no server."""
     from briareus.options import Options
-    from briareus_service.cli.printing import print_analysis
+
+    _refuse_overwriting([file], findings, workbook, model)
+    found = _run(file, Options.parse(options), None, threads)
+    if model:
+        with _created(model) as out:
+            out.write(found.model_file(file.name).model_dump_json().encode())
+    _deliver(file, found, as_json, top, findings, workbook)
+
+
+@commands.command()
+def check(
+    file: Table,
+    against: Annotated[Path, typer.Option(help="An earlier table, or a model file.", show_default=False)],
+    options: OptionsJson = "{}",
+    as_json: AsJson = False,
+    top: Top = 10,
+    findings: FindingsFile = None,
+    workbook: WorkbookFile = None,
+    threads: Threads = None,
+) -> None:
+    """Check a new table against an earlier one. Exits with 0 on pass or warn, 1 on fail, and 2 on an error."""
+    from briareus.model_file import ModelFile
+    from briareus.options import Options
+    from briareus.table.frames import as_source
+
+    _refuse_overwriting([file, against], findings, workbook)
+    given, earlier = Options.parse(options), as_source(against)
+    try:
+        if isinstance(earlier, bytes) and re.match(rb'\s*\{\s*"format"\s*:\s*"briareus-model"', earlier):
+            fitted = ModelFile.parse(earlier).fitted
+        else:
+            fitted = _run(earlier, given, None, threads).fitted
+    except BriareusError as error:
+        raise BriareusError(f"In {against}: {error}") from None
+    found = _run(file, given, fitted, threads)
+    _deliver(file, found, as_json, top, findings, workbook)
+    if found.results.summary.verdict not in ("pass", "warn"):
+        raise typer.Exit(FAILED_VERDICT)
+
+
+def _run(table: object, options: "Options", reference: "Fitted | None", threads: int | None) -> "Analysis":
+    from briareus import analysis
 
     with _progress_bar() as progress:
         limits = load_settings().limits
-        found = analysis.analyze(file, Options.parse(options), limits=limits, threads=threads, progress=progress)
+        return analysis.analyze(table, options, reference=reference, limits=limits, threads=threads, progress=progress)
+
+
+def _deliver(
+    file: Path, found: "Analysis", as_json: bool, top: int, findings: Path | None, workbook: Path | None
+) -> None:
+    from briareus.finding_frames import finding_frame
+    from briareus.inert_csv import csv_text
+    from briareus_service.cli.printing import print_analysis, print_json
+
+    if findings:
+        with _created(findings) as out:
+            out.writelines(text.encode() for text in csv_text([finding_frame(found.findings())]))
+    if workbook:
+        with _created(workbook) as out:
+            found.write_workbook(out)
     if as_json:
-        typer.echo(found.results.model_dump_json(indent=2))
+        print_json(found)
     else:
-        print_analysis(file.name, found)
+        print_analysis(file.name, found, top)
+
+
+def _refuse_overwriting(inputs: list[Path], *outputs: Path | None) -> None:
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InvalidOptions(
+                f"{path} is named twice, and would be overwritten. Choose another name for the output."
+            )
+        taken.add(path.resolve())
+
+
+@contextmanager
+def _created(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("wb") as file:
+            yield file
+    except OSError as error:
+        raise InvalidOptions(f"Cannot write {path}: {error.strerror}.") from None
 
 
 @contextmanager

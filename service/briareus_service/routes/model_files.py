@@ -5,11 +5,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from briareus.model_file import FORMAT, ModelFile
 from briareus_service.dependencies import Back, Owner, SucceededJob
 from briareus_service.problems import documented
 from briareus_store import model_files
 from briareus_store.jobs import Job
-from briareus_store.model_files import ModelFile
 
 router = APIRouter(tags=["models"])
 
@@ -17,7 +17,7 @@ router = APIRouter(tags=["models"])
 SCHEMA = {
     "title": "ModelFile",
     "type": "object",
-    "properties": {"format": {"type": "string", "enum": [model_files.FORMAT]}, "version": {"type": "integer"}},
+    "properties": {"format": {"type": "string", "enum": [FORMAT]}, "version": {"type": "integer"}},
     "required": ["format", "version"],
     "additionalProperties": True,
 }
