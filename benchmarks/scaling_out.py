@@ -8,6 +8,7 @@ import argparse
 import contextlib
 import os
 import socket
+import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,7 @@ WAITING_CLIENTS = 200
 def worker_on(core, cluster, log):
     pin = partial(os.sched_setaffinity, 0, {sorted(os.sched_getaffinity(0))[core]})
     command = servers.BRIAREUS, "worker", "--workers", 1
-    with servers.Process(*command, env=cluster.env, log=log, preexec_fn=pin) as worker:
+    with servers.Process(*command, env=cluster.env, log=log, preexec_fn=pin, stdout=subprocess.DEVNULL) as worker:
         wait_until_warm(log, 1)
         yield worker
 

@@ -23,9 +23,12 @@ def redis():
 def env(request, tmp_path):
     """The environment for a new, empty database of each kind."""
     if request.param == "sqlite":
-        return {"BRIAREUS_DATA_DIR": str(tmp_path / "data")}
+        yield {"BRIAREUS_DATA_DIR": str(tmp_path / "data")}
+        return
     postgres, redis = map(request.getfixturevalue, ("postgres", "redis"))
-    return {"BRIAREUS_DATABASE_URL": postgres.new_database(), "BRIAREUS_BROKER_URL": redis.url}
+    url = postgres.new_database()
+    yield {"BRIAREUS_DATABASE_URL": url, "BRIAREUS_BROKER_URL": redis.url}
+    postgres.drop(url)
 
 
 @pytest.fixture

@@ -164,6 +164,11 @@ class Postgres(Process):
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
+    def drop(self, url):
+        """Quick while its files are still only in memory; dozens left to the end take long to remove."""
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
     def __exit__(self, *_):
         self.stop()
         shutil.rmtree(self.folder)
@@ -200,7 +205,9 @@ def embedded(folder, workers=2, env=None, log=None):
 
 
 def celery_worker(env, processes=2, log=None):
-    return Process(BRIAREUS, "worker", "--workers", processes, env=_logging(env, log), log=log)
+    return Process(
+        BRIAREUS, "worker", "--workers", processes, env=_logging(env, log), log=log, stdout=subprocess.DEVNULL
+    )
 
 
 def _logging(env, log):

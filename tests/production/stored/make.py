@@ -1,7 +1,8 @@
 """Store a database of each kind as this version writes it, for every later version to open.
 
 Run `python -m tests.production.stored.make` before a release that changes the schema or a stored document.
-It writes a folder named for the version; the folders of released versions are never remade.
+It writes a folder named for the version. Until that version is released, run it again after each such change;
+the folders of released versions are never remade.
 """
 
 import gzip
