@@ -42,7 +42,7 @@ def main():
             wait_until_warm(log, 2 * given.workers)
             ways = {"SQLite": sqlite.analyze, "PostgreSQL": postgres.analyze}
             for rows in given.rows:
-                content, repeats = as_csv(rows), 5 if rows < 50_000 else 2
+                content, repeats = as_csv(rows), 5 if rows < 50_000 else 2 if rows < 500_000 else 1
                 alone = timed(partial(briareus.analyze, content, threads=given.workers), repeats, time.perf_counter)[1]
                 results.append({"rows": rows, "in process (s)": alone})
                 for name, analyze in ways.items():
@@ -51,7 +51,7 @@ def main():
                         f"{name} (s)": served,
                         f"{name} adds": f"{served - alone:.2f} s, {served / alone - 1:.0%}",
                     }
-    print_table("The whole job on ten columns, best of several runs", results)
+    print_table("The whole job on ten columns, best of several runs below 500,000 rows", results)
 
 
 if __name__ == "__main__":

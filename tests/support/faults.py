@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import datetime
 
 import httpx
 import psutil
@@ -55,6 +56,8 @@ class Outcome:
     different: int
     """Succeeded, with other results than an undisturbed run's."""
     steps_taken_back: int
+    backlog_at_recovery: int
+    """Jobs that had yet to end when the last fault did."""
     seconds_after_recovery: float
     """From the end of the last fault to the end of the last job."""
 
@@ -90,6 +93,7 @@ def run(url, faults, jobs, rounds, seed, longest_seconds):
             duplicated=max(stored, uploads, endings, jobs) - jobs,
             different=sum(_results(api, job) != expected[table] for job, table in succeeded),
             steps_taken_back=taken_back,
+            backlog_at_recovery=sum(not job["finished_at"] or _time(job["finished_at"]) > recovered for job in ended),
             seconds_after_recovery=seconds,
         )
 
@@ -103,6 +107,10 @@ def _submit(api, content, number, over):
                 return reply.raise_for_status().json()
         time.sleep(0.2)
     return None
+
+
+def _time(text):
+    return datetime.fromisoformat(text).timestamp()
 
 
 def _results(api, job):
