@@ -22,6 +22,7 @@ from briareus.pipeline.workspace import MemoryWorkspace
 from briareus.results import Results
 from briareus.row_errors import HELD, across_outputs, error_frame, in_user_terms, output_positions, worst_first
 from briareus.scoring import Scored, score_records
+from briareus.sql.export import DEFAULT_TABLE, SqlExport, export_sql
 from briareus.table.frames import Source, as_source
 from briareus.table.limits import Limits
 
@@ -61,6 +62,10 @@ class Analysis:
         """What was learned, as the document that the service imports and `briareus check` takes."""
         contents = {"options": self._workspace.options, "results": self.results, "fitted": self.fitted}
         return ModelFile(format=FORMAT, version=VERSION, filename=filename, **contents)
+
+    def sql(self, table: str = DEFAULT_TABLE) -> SqlExport:
+        """Each tree, plane and relation as a PostgreSQL expression, and a query of `table` that selects them all."""
+        return export_sql(self.fitted, table)
 
     def errors(self, column: str | None = None) -> pl.DataFrame:
         """Each row's actual value, prediction and quantile error for one output or all, worst first."""

@@ -29,9 +29,9 @@ NEW_LEVEL = -1.0
 STRAY = math.inf
 
 _EPOCH = datetime(1970, 1, 1)
-_SECONDS_A_DAY = 86_400
+SECONDS_A_DAY = 86_400
 # Years 1 to 9999, which is all that ISO dates can spell.
-_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896
 
 
 class Column(Document):
@@ -81,7 +81,7 @@ class Column(Document):
         if self.type == "integer" or (self.type == "datetime" and self.step >= 1):
             return np.rint(predicted) + 0.0  # no negative zero
         if self.type == "datetime":
-            return np.rint(predicted * _SECONDS_A_DAY) / _SECONDS_A_DAY
+            return np.rint(predicted * SECONDS_A_DAY) / SECONDS_A_DAY
         return predicted
 
     def value(self, cell: float) -> CellValue | None:
@@ -91,8 +91,8 @@ class Column(Document):
         if self.nominal:
             return self.levels[int(cell)] if cell != NEW_LEVEL else None
         if self.type == "datetime":
-            days = min(max(cell, _FIRST_DAY), _LAST_DAY)
-            moment = _EPOCH + timedelta(milliseconds=round(days * _SECONDS_A_DAY * 1000))
+            days = min(max(cell, FIRST_DAY), LAST_DAY)
+            moment = _EPOCH + timedelta(milliseconds=round(days * SECONDS_A_DAY * 1000))
             return moment.date().isoformat() if self.step >= 1 else moment.isoformat()
         return float(cell)
 

@@ -23,6 +23,7 @@ from briareus_service.routes import (
     results,
     scoring,
     searches,
+    sql,
     submissions,
     workbook,
 )
@@ -74,6 +75,7 @@ def create_app(settings: Settings) -> FastAPI:
         findings,
         workbook,
         model_files,
+        sql,
         scoring,
     ):
         app.include_router(resource.router, prefix="/v1", responses=common, max_body_size=settings.max_json_bytes)

@@ -40,6 +40,9 @@ def analyze(
     findings: FindingsFile = None,
     workbook: WorkbookFile = None,
     model: Annotated[Path | None, typer.Option(help="Write what was learned to this JSON file.")] = None,
+    sql: Annotated[
+        str | None, typer.Option(metavar="TABLE", help="Print only the rules, as a PostgreSQL query of this table.")
+    ] = None,
     threads: Threads = None,
 ) -> None:
     """Find a table's rules and its suspect cells here, with no server."""
@@ -50,7 +53,11 @@ def analyze(
     if model:
         with _created(model) as out:
             out.write(found.model_file(file.name).model_dump_json().encode())
-    _deliver(file, found, as_json, top, findings, workbook)
+    _write_files(found, findings, workbook)
+    if sql is None:
+        _print(file, found, as_json, top)
+    else:
+        _print_sql(found, sql)
 
 
 @commands.command()
@@ -79,7 +86,8 @@ def check(
     except BriareusError as error:
         raise BriareusError(f"In {against}: {error}") from None
     found = _run(file, given, fitted, threads)
-    _deliver(file, found, as_json, top, findings, workbook)
+    _write_files(found, findings, workbook)
+    _print(file, found, as_json, top)
     if found.results.summary.verdict not in ("pass", "warn"):
         raise typer.Exit(FAILED_VERDICT)
 
@@ -92,12 +100,9 @@ def _run(table: object, options: "Options", reference: "Fitted | None", threads:
         return analysis.analyze(table, options, reference=reference, limits=limits, threads=threads, progress=progress)
 
 
-def _deliver(
-    file: Path, found: "Analysis", as_json: bool, top: int, findings: Path | None, workbook: Path | None
-) -> None:
+def _write_files(found: "Analysis", findings: Path | None, workbook: Path | None) -> None:
     from briareus.finding_frames import finding_frame
     from briareus.inert_csv import csv_text
-    from briareus_service.cli.printing import print_analysis, print_json
 
     if findings:
         with _created(findings) as out:
@@ -105,10 +110,23 @@ def _deliver(
     if workbook:
         with _created(workbook) as out:
             found.write_workbook(out)
+
+
+def _print(file: Path, found: "Analysis", as_json: bool, top: int) -> None:
+    from briareus_service.cli.printing import print_analysis, print_json
+
     if as_json:
         print_json(found)
     else:
         print_analysis(file.name, found, top)
+
+
+def _print_sql(found: "Analysis", table: str) -> None:
+    export = found.sql(table)
+    for model in export.models:
+        if model.reason:
+            typer.echo(f"{model.column!r} is left out. {model.reason}", err=True)
+    typer.echo(export.query)
 
 
 def _refuse_overwriting(inputs: list[Path], *outputs: Path | None) -> None:
