@@ -7,6 +7,7 @@ PORT ?= 8000
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+GENERATORS := $(VENV)/generators
 
 .PHONY: help run demo test lint constraints
 
@@ -19,7 +20,7 @@ run: $(VENV)/.product ## Serve on 127.0.0.1; PORT=8000 by default
 demo: $(VENV)/.product ## Send examples/orders.csv through a temporary service
 	@$(BIN)/python examples/demo.py
 
-test: $(VENV)/.test ## Run the tests; ARGS go to pytest
+test: $(VENV)/.test $(GENERATORS)/.ready ## Run the tests; ARGS go to pytest
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: $(VENV)/.lint ## Check style, formatting, types and import rules
@@ -45,3 +46,13 @@ $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)
 	@echo "Installing Briareus and its $* tools into $(VENV)"
 	@$(INSTALL) --editable '.[$*]'
 	@touch $@ $(VENV)/.product
+
+# The client generators are kept apart, since openapi-python-client needs an older typer than Briareus does.
+$(GENERATORS)/.ready: tests/clients/generators.txt tests/clients/package.json | $(BIN)/pip
+	@echo "Installing the client generators into $(GENERATORS)"
+	@$(BIN)/python -m venv $(GENERATORS)
+	@$(GENERATORS)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@cp tests/clients/package.json $(GENERATORS)
+	@if command -v npm >/dev/null; then \
+		npm install --prefix $(GENERATORS) --loglevel error --no-audit --no-fund --ignore-scripts && touch $@; \
+	fi

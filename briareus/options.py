@@ -15,6 +15,8 @@ from briareus.table.options import ColumnOptions, ReadingOptions
 
 
 class Options(OptionGroup):
+    """What a job is told. Every option may be left out."""
+
     columns: dict[str, ColumnOptions] = Field(default={}, examples=[{"total": {"role": "output"}}])
     """Overrides for single columns, by name."""
     reading: ReadingOptions = ReadingOptions()

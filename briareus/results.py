@@ -18,6 +18,8 @@ from briareus.table.rows import Dialect
 
 
 class Summary(Document):
+    """What a job found, in brief."""
+
     rows: int
     inputs: list[str]
     outputs: list[str]
@@ -39,6 +41,8 @@ class Summary(Document):
 
 
 class ScalingReport(Document):
+    """A numeric column's scaling."""
+
     column: str
     chosen: Scaling
     """An output's is its model's. For any other column it is the best fit, which each model may pass over

@@ -47,6 +47,8 @@ class SuspectCell(TypedDict):
 
 @_DESCRIBED
 class Prediction(TypedDict):
+    """One output's prediction for a record."""
+
     column: str
     predicted: CellValue | None
     quantile_error: float | None
@@ -56,6 +58,8 @@ class Prediction(TypedDict):
 
 
 class ExpectedCell(TypedDict):
+    """What an empty field should be."""
+
     column: str
     expected: CellValue | None
     low: CellValue | None
@@ -64,6 +68,8 @@ class ExpectedCell(TypedDict):
 
 @_DESCRIBED
 class Scored(TypedDict):
+    """One record's result."""
+
     status: Literal["normal", "flagged", "unchecked"]
     score: float | None
     """The highest of its cells' scores; null if it is unchecked."""

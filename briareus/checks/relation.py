@@ -15,6 +15,8 @@ RelationKind = TypeAliasType("RelationKind", Literal["sum", "product", "copy", "
 
 
 class Within(Document):
+    """One category of rows."""
+
     column: str
     label: str
 

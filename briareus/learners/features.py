@@ -16,6 +16,8 @@ MAX_LEVELS = 64
 
 
 class Feature(Document):
+    """A number that a plane takes from one input."""
+
     column: str
     kind: Literal["value", "level", "missing"]
     """The scaled cell; 1 if the cell is `level`; or 1 if it is missing."""

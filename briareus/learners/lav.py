@@ -16,6 +16,8 @@ from briareus.learners.simplex import fit_quantile
 
 
 class CoefficientInterval(Document):
+    """A coefficient's bootstrap interval."""
+
     feature: Feature | None
     """Null for the intercept."""
     low: float

@@ -8,6 +8,8 @@ from briareus.documents import OptionGroup
 
 
 class LavOptions(OptionGroup):
+    """Options of the learner `lav`."""
+
     quantile: float = Field(default=0.5, ge=0.001, le=0.999)
     """The share of rows to leave below the plane; 0.5 gives least absolute value."""
     bootstrap: int = Field(default=0, ge=0, le=2000)
@@ -16,6 +18,8 @@ class LavOptions(OptionGroup):
 
 
 class MarsOptions(OptionGroup):
+    """Options of the learners `mars` and `bmars`."""
+
     degree: int = Field(default=2, ge=1, le=5)
     """How many inputs one term may multiply together."""
     max_terms: int | None = Field(default=None, ge=1, le=200)
@@ -25,6 +29,8 @@ class MarsOptions(OptionGroup):
 
 
 class AdditiveOptions(OptionGroup):
+    """Options of the learner `additive`."""
+
     method: Literal["direct", "backfitting"] = "direct"
     """`direct` solves the normal equations; `backfitting` fits random partitions, averages and smooths."""
     knots: int = Field(default=24, ge=3, le=100)
@@ -38,11 +44,15 @@ class AdditiveOptions(OptionGroup):
 
 
 class ThinPlateOptions(OptionGroup):
+    """Options of the learner `thin_plate`."""
+
     nodes: int | None = Field(default=None, ge=3, le=50)
     """Nodes along each side of the grid. By default it grows with the rows, up to 33."""
 
 
 class RbfOptions(OptionGroup):
+    """Options of the learner `rbf`."""
+
     kernel: Literal["gaussian", "thin_plate", "multiquadric"] = "multiquadric"
     degree: int = Field(default=1, ge=0, le=2)
     """Of the polynomial term."""
@@ -57,6 +67,8 @@ class RbfOptions(OptionGroup):
 
 
 class SubsetOptions(OptionGroup):
+    """The search for each output's best inputs."""
+
     search: Literal["exhaustive", "stepwise", "genetic"] = "exhaustive"
     """An exhaustive search that is too large gives way to a genetic one, and the result says so."""
     min_size: int = Field(default=1, ge=1, le=30)
@@ -74,6 +86,8 @@ class SubsetOptions(OptionGroup):
 
 
 class StudyOptions(OptionGroup):
+    """The study of least absolute value against least squares."""
+
     size: int = Field(default=4, ge=1, le=10)
     """Columns in each subset."""
     splits: int = Field(default=1, ge=1, le=100)
@@ -81,6 +95,8 @@ class StudyOptions(OptionGroup):
 
 
 class ModelOptions(OptionGroup):
+    """How each output is modelled."""
+
     learner: Literal["tree", "linear", "lav", "mars", "bmars", "additive", "thin_plate", "rbf", "auto"] = "tree"
     """`auto` tries every other learner on each output, and keeps the best on held-out rows."""
     splitter: Literal["exact", "secret"] = "exact"

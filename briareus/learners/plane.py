@@ -15,6 +15,8 @@ from briareus.learners.least_squares import independent, standardise
 
 
 class PlaneTerm(Document):
+    """A multiple of one feature."""
+
     feature: Feature
     coefficient: float
 

@@ -15,6 +15,8 @@ Size = Literal["fewer", "same", "more"]
 
 
 class ColumnComparison(Document):
+    """One output in both jobs."""
+
     column: str
     mean_sq_quantile_error: float
     baseline_mean_sq_quantile_error: float
@@ -25,6 +27,8 @@ class ColumnComparison(Document):
 
 
 class ComparisonTally(Document):
+    """Of the models of one relative size, how many are more, as and less accurate."""
+
     size: Size
     better: int
     same: int
@@ -32,6 +36,8 @@ class ComparisonTally(Document):
 
 
 class Comparison(Document):
+    """A job's models against a baseline's."""
+
     columns: list[ColumnComparison]
     """The outputs that both jobs model."""
     tally: list[ComparisonTally]

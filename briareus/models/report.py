@@ -47,6 +47,8 @@ class Tally(Document):
 
 
 class Classification(Document):
+    """How often a nominal output's label is predicted."""
+
     accuracy: float
     classes: list[str]
     confusion: list[list[int]]

@@ -24,6 +24,8 @@ FamilyName = TypeAliasType(
 
 
 class ScalingOptions(OptionGroup):
+    """Which scalings are tried on each numeric column."""
+
     enabled: bool = True
     """When false, models use every column as it is."""
     powers: list[Annotated[float, Field(ge=0, le=1)]] = Field(

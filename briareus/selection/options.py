@@ -11,6 +11,8 @@ Method = TypeAliasType("Method", Literal["refined", "fractal", "fdr", "manual"])
 
 
 class SelectionOptions(OptionGroup):
+    """How the inputs are chosen."""
+
     method: Method = "refined"
     """`manual` takes the columns marked `input`, and makes every other usable one an output."""
     estimator: Literal["box_counting", "tug_of_war"] = "box_counting"

@@ -7,6 +7,8 @@ from briareus.selection.options import Method
 
 
 class Step(Document):
+    """One change to the set of inputs."""
+
     action: Literal["add", "drop", "swap"]
     column: str
     replaced: str | None = None
@@ -17,6 +19,8 @@ class Step(Document):
 
 
 class LogLogPoint(Document):
+    """One point of the plot that gives the fractal dimension."""
+
     log2_radius: float
     log2_pairs: float
     fitted: bool
@@ -24,6 +28,8 @@ class LogLogPoint(Document):
 
 
 class Selection(Document):
+    """Which columns predict the rest."""
+
     method: Method
     inputs: list[str]
     outputs: list[str]

@@ -35,6 +35,8 @@ FIRST_DAY, LAST_DAY = -719_162, 2_932_896
 
 
 class Column(Document):
+    """A column of the table, as it was read."""
+
     name: str
     type: ColumnType
     role: Role

@@ -13,6 +13,8 @@ Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
 
 
 class ColumnOptions(OptionGroup):
+    """Overrides for one column."""
+
     role: Literal["auto", "input", "output", "key", "ignore"] = "auto"
     """`input` and `output` pin the column; `key` names the rows in results; `ignore` leaves it out."""
     type: ColumnType | None = None

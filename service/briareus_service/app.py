@@ -1,14 +1,13 @@
-"""The application: its routes, its workers and its OpenAPI document."""
+"""The application: its routes and its workers."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from briareus_service import backend, problems
+from briareus_service import backend, openapi, problems
 from briareus_service.access import Guard
 from briareus_service.observing import Observer
 from briareus_service.routes import (
@@ -30,9 +29,6 @@ from briareus_service.routes import (
 from briareus_service.waiting import Watcher
 from briareus_store.settings import Settings
 
-DESCRIPTION = """Upload a table; Briareus learns its rules and names the cells that break them.
-
-Start with `POST /v1/jobs?wait=60`. Errors are RFC 9457 problems with a stable `code`."""
 # Room for the options and the multipart framing around a file of the largest size.
 FORM_BYTES = 2**20
 
@@ -47,7 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="Briareus",
         version=version("briareus"),
-        description=DESCRIPTION,
+        description=openapi.DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
         separate_input_output_schemas=False,
@@ -59,7 +55,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Observer, seconds=app.state.request_seconds)
     app.include_router(health.router)
     app.include_router(metrics.router)
-    common = problems.documented(401, 403, 422, 503)
+    common = problems.documented(401, 403, 422, 500, 503)
     for uploads in submissions.uploads, datasets.uploads:
         app.include_router(
             uploads, prefix="/v1", responses=common, max_body_size=settings.limits.upload_bytes + FORM_BYTES
@@ -79,21 +75,5 @@ def create_app(settings: Settings) -> FastAPI:
         scoring,
     ):
         app.include_router(resource.router, prefix="/v1", responses=common, max_body_size=settings.max_json_bytes)
-    _complete_openapi(app)
+    openapi.install(app)
     return app
-
-
-def _complete_openapi(app: FastAPI) -> None:
-    """FastAPI would list a response model only under `application/json`, and knows nothing of the guard."""
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        document = generate()
-        document["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
-        document["components"]["schemas"]["ModelFile"] = model_files.SCHEMA
-        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        # The empty choice is for a service that has no keys.
-        document["security"] = [{"key": []}, {}]
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]

@@ -11,6 +11,7 @@ from briareus_store.keys import Caller
 Limit = Annotated[int, Query(ge=1, le=10_000, description="The most items to return.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
 ColumnName = Annotated[str | None, Query(description="Only this column.")]
+DatasetId = Annotated[str, Path(description="A dataset's id.")]
 DEFAULT_LIMIT = 100
 
 
@@ -23,7 +24,9 @@ async def _owner(request: Request) -> str:
     return cast(Caller, request.state.caller).owner
 
 
-async def _any_job(request: Request, job_id: Annotated[str, Path(description="A job's id or alias.")]) -> jobs.Job:
+async def _any_job(
+    request: Request, job_id: Annotated[str, Path(description="A job's id or alias.", examples=["orders"])]
+) -> jobs.Job:
     if job := cast(Caller, request.state.caller).job:
         return job
     raise jobs.not_found(job_id)

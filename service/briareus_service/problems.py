@@ -42,6 +42,20 @@ STATUS = {
     "worker_lost": 500,
     "unavailable": 503,
 }
+MEANINGS = {
+    400: "The body cannot be parsed.",
+    401: "The API key is missing, unknown or revoked.",
+    403: "A service without keys was called by another name than localhost, or from another site's page.",
+    404: "Something named does not exist, or is another key's.",
+    408: "A gate had no verdict when its wait ended.",
+    409: "The state of the job does not allow this.",
+    412: "The table failed its gate.",
+    413: "The request or the table is past a limit.",
+    422: "Something sent is wrong; `detail` names the cause and the cure.",
+    429: "Too many jobs are unfinished. Retry after `Retry-After` seconds.",
+    500: "The service or a worker met a fault.",
+    503: "The service cannot answer just now. Retry after `Retry-After` seconds.",
+}
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
 
 log = logging.getLogger(__name__)
@@ -90,7 +104,7 @@ def problem_of(error: BriareusError) -> JSONResponse:
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """OpenAPI entries for the problems that a route can give."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
+    return {status: {"description": MEANINGS[status], "content": content} for status in statuses}
 
 
 class _ReplacingPlain413:

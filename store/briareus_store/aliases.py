@@ -20,6 +20,8 @@ _NAME = TypeAdapter[str](Annotated[str, Field(pattern=f"^{jobs.NAME}$")])
 
 
 class Alias(Document):
+    """A stable name for a job."""
+
     name: str = Field(examples=["orders"])
     job_id: str
     updated_at: datetime

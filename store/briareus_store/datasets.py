@@ -22,6 +22,8 @@ ABANDONED_SECONDS = 300
 
 
 class Dataset(Document):
+    """An uploaded table."""
+
     id: str
     filename: str
     bytes: int

@@ -26,11 +26,15 @@ NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 
 
 class JobError(Document):
+    """Why a job failed."""
+
     code: str = Field(examples=["too_few_rows"])
     detail: str
 
 
 class Job(Document):
+    """One analysis of a table."""
+
     id: str
     dataset_id: str | None
     """Null once the dataset is deleted, and for an imported model."""

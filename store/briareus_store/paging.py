@@ -6,7 +6,7 @@ import time
 from typing import Annotated, Any, Generic, TypeVar
 
 import sqlalchemy as sa
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from briareus.errors import BriareusError
 
@@ -24,9 +24,11 @@ class InvalidCursor(BriareusError):
 
 
 class Page(BaseModel, Generic[Item]):
+    model_config = ConfigDict(json_schema_extra={"description": "One page of a list."})
+
     items: list[Item]
-    total: int
-    next_cursor: str | None
+    total: int = Field(description="How many items all the pages have.")
+    next_cursor: str | None = Field(description="The `cursor` of the next page; null on the last.")
 
     @classmethod
     def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:

@@ -38,11 +38,11 @@ def database():
 def evaluate(database, types, records, *expressions):
     """Each expression's values over the records, put in a table with these columns."""
     columns = sql.SQL(", ").join(sql.Identifier(name) + sql.SQL(f" {kind}") for name, kind in types.items())
-    database.execute(sql.SQL("DROP TABLE IF EXISTS data; CREATE TABLE data ({})").format(columns))
+    database.execute(sql.SQL("DROP TABLE IF EXISTS data; CREATE TABLE data (place int, {})").format(columns))
     with database.cursor().copy("COPY data FROM STDIN") as copy:
-        for record in records:
-            copy.write_row([record.get(name) for name in types])
-    return [[row[0] for row in database.execute(f"SELECT {own} FROM data ORDER BY ctid")] for own in expressions]
+        for place, record in enumerate(records):
+            copy.write_row([place, *(record.get(name) for name in types)])
+    return [[row[0] for row in database.execute(f"SELECT {own} FROM data ORDER BY place")] for own in expressions]
 
 
 def assert_same(found, wanted):
@@ -64,7 +64,8 @@ def test_a_fee_with_a_break_matches_the_service_on_both_sides_of_it(database, em
         assert "SCHEMA.TABLE" in problem(api.get(f"/jobs/{job['id']}/sql?table=a."), 422, "invalid_options")
     (found,) = evaluate(database, {"units": "float8", "fee": "numeric"}, records, export["models"][0]["predicted"])
     assert_same(found, [result["predictions"][0]["predicted"] for result in scored])
-    assert [row[0] for row in database.execute(f'SELECT "predicted fee" FROM ({export["query"]}) AS q')] == found
+    predicted = database.execute(f'SELECT "predicted fee" FROM ({export["query"]}) AS q ORDER BY place')
+    assert [row[0] for row in predicted] == found
 
 
 @pytest.mark.parametrize("options", [{}, {"type": "integer"}])

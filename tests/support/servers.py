@@ -43,10 +43,10 @@ def wait_for(condition, seconds=90):
     raise TimeoutError(f"{condition} did not hold within {seconds} s")
 
 
-def program(name):
+def program(name, folders=None):
     """A system program's path. Without it the test is skipped, except in CI."""
     debian = os.pathsep.join(map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)))
-    if path := shutil.which(name) or shutil.which(name, path=debian):
+    if path := shutil.which(name, path=folders) or shutil.which(name, path=debian):
         return path
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
 

@@ -25,6 +25,8 @@ KNOTS = 65
 
 
 class MarsTerm(Document):
+    """A multiple of a product of factors."""
+
     coefficient: float
     factors: list[Factor]
 
@@ -39,6 +41,8 @@ class AnovaFunction(Document):
 
 
 class Importance(Document):
+    """How much one input matters."""
+
     column: str
     importance: float
     """The root of the squared error that refitting without the input adds; the largest is 100."""

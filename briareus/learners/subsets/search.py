@@ -22,6 +22,8 @@ POPULATION, NEWCOMERS, MAX_GENERATIONS, PATIENCE, MUTATION = 100, 30, 100, 20, 0
 
 
 class Subset(Document):
+    """One set of inputs, and how well it does."""
+
     columns: list[str]
     error: float
     """On the rows searched: the root mean squared error for `linear`, and the mean absolute error for `lav`."""
@@ -31,6 +33,8 @@ class Subset(Document):
 
 
 class SubsetSearch(Document):
+    """One output's best sets of inputs."""
+
     column: str
     learner: Literal["linear", "lav"]
     search: Literal["exhaustive", "stepwise", "genetic"]

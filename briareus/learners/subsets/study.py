@@ -35,6 +35,8 @@ class StudyComparison(Document):
 
 
 class Study(Document):
+    """Least absolute value against least squares, on one output."""
+
     column: str
     text: str
     candidates: list[str]

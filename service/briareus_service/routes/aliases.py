@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path
+from pydantic import Field
 
 from briareus.documents import OptionGroup
 from briareus_service.dependencies import DEFAULT_LIMIT, Back, Cursor, Limit, Owner
@@ -13,15 +14,17 @@ from briareus_store.paging import Page
 
 router = APIRouter(prefix="/aliases", tags=["aliases"])
 
-Name = Annotated[str, Path(pattern=f"^{jobs.NAME}$", examples=["orders"])]
+Name = Annotated[str, Path(pattern=f"^{jobs.NAME}$", description="The alias.", examples=["orders"])]
 
 
 class AliasTarget(OptionGroup):
-    job_id: str
+    """What an alias is to name."""
+
+    job_id: str = Field(examples=["065a1c3f9e2b4d71a8c05e6f3b92d4c7"])
     """A job that has succeeded, by its id or by another alias."""
 
 
-@router.put("/{name}", responses=documented(400, 404, 409))
+@router.put("/{name}", responses=documented(400, 404, 409, 413))
 def put_alias(back: Back, owner: Owner, name: Name, target: AliasTarget) -> Alias:
     """Create an alias or move it, at once. It works wherever the job's id does, and keeps the job from deletion."""
     with back.database.write() as connection:
@@ -30,12 +33,14 @@ def put_alias(back: Back, owner: Owner, name: Name, target: AliasTarget) -> Alia
 
 @router.get("")
 def list_aliases(back: Back, owner: Owner, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[Alias]:
+    """In order of name."""
     with back.database.read() as connection:
         return aliases.page(connection, owner, limit, cursor)
 
 
 @router.get("/{name}", responses=documented(404))
 def get_alias(back: Back, owner: Owner, name: Name) -> Alias:
+    """Which job the alias names now."""
     with back.database.read() as connection:
         return aliases.get(connection, owner, name)
 

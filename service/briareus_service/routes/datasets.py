@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, File, Response, UploadFile
 
-from briareus_service.dependencies import DEFAULT_LIMIT, Back, Cursor, Limit, Owner
+from briareus_service.dependencies import DEFAULT_LIMIT, Back, Cursor, DatasetId, Limit, Owner
 from briareus_service.problems import documented
 from briareus_store import datasets, removal
 from briareus_store.datasets import Dataset
@@ -39,12 +39,13 @@ def list_datasets(back: Back, owner: Owner, limit: Limit = DEFAULT_LIMIT, cursor
 
 
 @router.get("/{dataset_id}", responses=documented(404))
-def get_dataset(back: Back, owner: Owner, dataset_id: str) -> Dataset:
+def get_dataset(back: Back, owner: Owner, dataset_id: DatasetId) -> Dataset:
+    """The upload's name, size and time."""
     with back.database.read() as connection:
         return datasets.get(connection, owner, dataset_id)
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=documented(404))
-def delete_dataset(back: Back, owner: Owner, dataset_id: str) -> None:
+def delete_dataset(back: Back, owner: Owner, dataset_id: DatasetId) -> None:
     """Remove the upload and every per-row result of its jobs. Unfinished jobs are cancelled; models stay usable."""
     removal.delete_dataset(back.database, owner, dataset_id)

@@ -16,9 +16,12 @@ from briareus_store.row_results import ErrorQuery, Order
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"], responses=documented(404, 409))
 
 RowNumber = Annotated[int | None, Query(ge=1, le=2**31 - 1, description="Only this row, counting data rows from 1.")]
+ErrorOrder = Annotated[Order, Query(description="The largest error first, or in row order.")]
 
 
 class QuantileError(Document):
+    """One output's prediction for a row."""
+
     row: int
     key: str | None
     column: str
@@ -30,6 +33,8 @@ class QuantileError(Document):
 
 
 class RowErrors(Document):
+    """One row's errors across the outputs."""
+
     row: int
     key: str | None
     outputs: int
@@ -43,7 +48,7 @@ def _query(
     job: JobWithRows,
     column: ColumnName = None,
     row: RowNumber = None,
-    min_error: Annotated[float, Query(ge=0, le=1)] = 0,
+    min_error: Annotated[float, Query(ge=0, le=1, description="Only quantile errors of at least this.")] = 0,
 ) -> ErrorQuery:
     return ErrorQuery.of(back.database, job.id, column, row, min_error)
 
@@ -53,7 +58,7 @@ Errors = Annotated[ErrorQuery, Depends(_query)]
 
 @router.get("/errors")
 def list_errors(
-    query: Errors, order: Order = "worst", limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+    query: Errors, order: ErrorOrder = "worst", limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[QuantileError]:
     """An item for each row and output, unless the row lacks that output."""
     found, following = query.page(order, limit, cursor)
@@ -66,7 +71,7 @@ def list_errors(
 
 
 @router.get("/errors.csv", response_class=CsvResponse, responses=CSV)
-def download_errors(query: Errors, order: Order = "worst") -> CsvResponse:
+def download_errors(query: Errors, order: ErrorOrder = "worst") -> CsvResponse:
     """Every match, at full precision."""
     return csv_download((in_user_terms(frame, query.columns) for frame in query.everything(order)), "errors.csv")
 
@@ -76,7 +81,7 @@ def list_row_errors(
     back: Back,
     job: JobWithRows,
     row: RowNumber = None,
-    order: Literal["median", "max", "row"] = "median",
+    order: Annotated[Literal["median", "max", "row"], Query(description="What to sort by.")] = "median",
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[RowErrors]:

@@ -13,6 +13,8 @@ router = APIRouter(tags=["operation"])
 
 
 class Health(Document):
+    """The answer of a service that is well."""
+
     status: Literal["ok"] = "ok"
 
 

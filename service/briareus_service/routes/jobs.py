@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import AsyncIterable
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from fastapi.sse import EventSourceResponse
 
 from briareus_service.dependencies import DEFAULT_LIMIT, AnyJob, Back, Cursor, Limit, Owner
@@ -22,8 +22,8 @@ router = APIRouter(prefix="/jobs", tags=["jobs"], responses=documented(404))
 def list_jobs(
     back: Back,
     owner: Owner,
-    status: Status | None = None,
-    dataset_id: str | None = None,
+    status: Annotated[Status | None, Query(description="Only jobs with this status.")] = None,
+    dataset_id: Annotated[str | None, Query(description="Only this dataset's jobs.")] = None,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[Job]:
@@ -34,6 +34,7 @@ def list_jobs(
 
 @router.get("/{job_id}")
 async def get_job(watcher: Watch, owner: Owner, job: AnyJob, wait: Annotated[float, WaitSeconds] = 0) -> Job:
+    """The job's status and progress, and its summary once it has succeeded."""
     return await watcher.ended(owner, job, wait)
 
 
@@ -48,6 +49,7 @@ async def follow_job(watcher: Watch, owner: Owner, job: AnyJob) -> AsyncIterable
 
 @router.post("/{job_id}/cancel", responses=documented(409))
 def cancel_job(back: Back, owner: Owner, job: AnyJob) -> Job:
+    """Stop a job that has not finished."""
     with back.database.write() as connection:
         return jobs.cancel(connection, owner, job.id)
 

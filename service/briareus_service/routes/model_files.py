@@ -16,6 +16,7 @@ router = APIRouter(tags=["models"])
 # Clients are to pass the document on as it is, so only its heading is described.
 SCHEMA = {
     "title": "ModelFile",
+    "description": "An exported model. Pass it on unchanged.",
     "type": "object",
     "properties": {"format": {"type": "string", "enum": [FORMAT]}, "version": {"type": "integer"}},
     "required": ["format", "version"],

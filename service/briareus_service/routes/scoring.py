@@ -27,11 +27,19 @@ INLINE_CELLS = 200
 
 # Any value is let through, so that a bad one earns its own record a notice and fails no other.
 Record = TypeAliasType(
-    "Record", Annotated[dict[str, Any], WithJsonSchema({"type": "object", "additionalProperties": True})]
+    "Record",
+    Annotated[
+        dict[str, Any],
+        WithJsonSchema(
+            {"type": "object", "additionalProperties": True, "description": "A row's cells, by column name."}
+        ),
+    ],
 )
 
 
 class ScoreRequest(OptionGroup):
+    """Records to check."""
+
     records: list[Record] = Field(max_length=MAX_RECORDS, examples=[[{"qty": 4, "price": 10, "total": 900}]])
     """Cells by column name."""
     expect_missing: bool = False
@@ -39,6 +47,8 @@ class ScoreRequest(OptionGroup):
 
 
 class ScoreResponse(TypedDict):
+    """A result for each record, in order, and the job behind them."""
+
     job_id: str
     results: list[Scored]
 
@@ -47,7 +57,7 @@ class ScoreResponse(TypedDict):
 _models: OrderedDict[str, Fitted] = OrderedDict()
 
 
-@router.post("/score", response_model=ScoreResponse)
+@router.post("/score", summary="Score records", response_model=ScoreResponse)
 async def score(back: Back, job: SucceededJob, request: ScoreRequest) -> Response:
     """Check records against the job's model, in order. Nothing is stored."""
     if job.id not in _models:

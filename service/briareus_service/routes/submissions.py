@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from briareus.errors import InvalidOptions, suggestion
 from briareus.options import Options
-from briareus_service.dependencies import Back, Owner
+from briareus_service.dependencies import Back, DatasetId, Owner
 from briareus_service.problems import JobProblem, documented
 from briareus_service.routes.datasets import TableFile
 from briareus_service.waiting import MAX_WAIT_SECONDS, WaitSeconds, Watch
@@ -22,7 +22,8 @@ uploads = APIRouter(tags=["jobs"], responses=PROBLEMS)
 
 EXAMPLE = '{"columns": {"total": {"role": "output"}}}'
 OptionsField = Annotated[str, Form(description="The options, as JSON.", examples=[EXAMPLE])]
-OptionsBody = Annotated[Options | None, Body(examples=[{"selection": {"max_inputs": 3}}])]
+OptionsBody = Annotated[Options, Body(examples=[{"selection": {"max_inputs": 3}}])]
+DEFAULTS = Options()
 IdempotencyKey = Header(
     pattern="^[ -~]{1,255}$", description="Sending the same request again with the same key returns the same job."
 )
@@ -96,6 +97,8 @@ async def submit_job(submit: Annotated[Submit, Depends()], file: TableFile, opti
 
 
 @router.post("/datasets/{dataset_id}/jobs", status_code=202)
-async def start_job(submit: Annotated[Submit, Depends()], dataset_id: str, options: OptionsBody = None) -> Job:
+async def start_job(
+    submit: Annotated[Submit, Depends()], dataset_id: DatasetId, options: OptionsBody = DEFAULTS
+) -> Job:
     """Analyse a table that is already uploaded."""
-    return await submit(options or Options(), lambda job: job.of_dataset(dataset_id))
+    return await submit(options, lambda job: job.of_dataset(dataset_id))

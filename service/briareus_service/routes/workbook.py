@@ -21,8 +21,10 @@ class WorkbookResponse(StreamingResponse):
     media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
+# The general type is for client generators, which would skip a download of a type that they do not know.
 XLSX: dict[int | str, dict[str, Any]] = {
-    200: {"content": {WorkbookResponse.media_type: {"schema": {"type": "string", "format": "binary"}}}}
+    200: {"content": {WorkbookResponse.media_type: _BYTES, "application/octet-stream": _BYTES}}
 }
 Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the workbook to be built.")]
 
