@@ -26,8 +26,8 @@ INCOMPLETE = 8.0
 AS_CALM, RIVAL = 2.5, 0.4
 # Repairs beyond this normal score are themselves strange.
 ORDINARY = 3.3
-# How far the mixtures' evidence may exceed the trees', since their tails are not fitted.
-MIXTURE_LEAD = 3.0
+# The mixtures' tails are not fitted, so they may lead the trees by little, or else stay short of any flag.
+MIXTURE_LEAD, MIXTURE_ALONE = 3.0, 10.0
 SURE = 8.0
 # A change of under about SLIGHT in normal score has its odds multiplied by as little as NEAR.
 SLIGHT, NEAR = 0.5, 0.1
@@ -119,7 +119,7 @@ class Judge:
 
         at = trials.rows, trials.columns
         trees, weight = judged.evidence[at], weight[at]
-        pooled = weight * np.minimum(mixtures[at], np.maximum(trees, 0) + MIXTURE_LEAD) + (1 - weight) * trees
+        pooled = weight * np.minimum(mixtures[at], np.maximum(trees + MIXTURE_LEAD, MIXTURE_ALONE)) + (1 - weight) * trees
         # A label has no distance from its expected one, so all its evidence comes from the cells that it upsets.
         is_label = self.nominal[trials.columns]
         guilt = damped[at] + np.where(is_label, 1, RELIEF) * _damped(relief) + trials.bonus
@@ -162,7 +162,7 @@ class Judge:
         able = np.flatnonzero(self.can_slip[columns] & (readings[:, CELL] != self.forest.spikes[columns]))
         explained = explain(self.forest, self.rulers, forecasts[able], columns[able], readings[able], self.slip_odds)
         bonus[able] += explained.evidence
-        slips[able], repairs[able] = explained.slip, np.where(explained.slip, explained.meant, repairs[able])
+        slips[able], repairs[able] = explained.slip, np.where(np.isnan(explained.meant), repairs[able], explained.meant)
         trials = _Trials(rows, columns, repairs, (high - low) / 7, bonus, slips)
 
         labelled = np.flatnonzero(self.nominal[columns])

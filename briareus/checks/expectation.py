@@ -36,11 +36,10 @@ def expect(forest: Forest, rulers: Rulers, forecasts: Floats, columns: Ints) -> 
     readings = forecasts[:, :MAX_TREES, MEAN] + np.array([0, -1, 1])[:, None, None] * reach
     scales = forest.trees[columns, :MAX_TREES, 1].ravel()
     cells = cells_at(rulers, np.tile(np.repeat(columns, MAX_TREES), 3), np.tile(scales, 3), readings.ravel())
-    cells = cells.reshape(readings.shape)
-    # In a product of densities the narrowest has most say.
-    widths = cells[2] - cells[1] + forest.step[columns, None] + 1e-12 * np.abs(cells[0]) + 1e-290
-    weights = forest.weights[columns, :, 0] / widths
-    value, low, high = (cells * (weights / (weights.sum(axis=1, keepdims=True) + 1e-300))).sum(axis=2)
+    # Sharper than for evidence: in the cell's own units, a poor scale's range can be wide without limit.
+    weights = forest.weights[columns, :, 0] ** 4
+    weights /= weights.sum(axis=1, keepdims=True) + 1e-300
+    value, low, high = (cells.reshape(readings.shape) * weights).sum(axis=2)
 
     has_labels = forest.trees[columns, MAX_TREES, 0] != LEAF
     if has_labels.any():

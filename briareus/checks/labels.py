@@ -26,8 +26,6 @@ def grow_on(
     values, levels = sample.cells[features].take(rows, axis=1), sample.levels[features]
     for line in values[:] if np.isnan(values).any() else ():
         line[np.isnan(line)] = np.nan_to_num(np.sort(line)[np.count_nonzero(~np.isnan(line)) // 2])
-    # A split on many labels can fit much more noise than a threshold can.
-    rule = rule._replace(min_gain=rule.min_gain + min(levels.max(initial=0), len(rows) / 20) / 2)
     nodes, order = grow(Problem(design, values, levels, min_leaf), exact_splitter(rule), MAX_DEPTH)
     return nodes, order, Branches.of(nodes, features, levels)
 

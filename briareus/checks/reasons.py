@@ -55,6 +55,8 @@ class Explainer:
         advice = ""
         if suspect.slip in _SLIPS:
             advice = f"; it may be {words.number(suspect.meant, 12)} with {_SLIPS[suspect.slip]}"
+        elif suspect.slip == "zero":
+            advice = "; the zero may stand for a missing value"
         if suspect.alternatives:
             others = words.listing([columns[other].name for other in suspect.alternatives], "or")
             advice += f"; the data cannot tell whether it or {others} is wrong"

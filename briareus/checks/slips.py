@@ -10,12 +10,13 @@ from briareus.checks.forest import Forest, weigh
 from briareus.checks.rulers import CELL, CHANCE, Rulers, read
 from briareus.kernels import kernel
 
-Slip = TypeAliasType("Slip", Literal["decimal_point", "wrong_sign", "swapped_digits", "swapped_columns", "unreadable"])
+Slip = TypeAliasType("Slip", Literal["decimal_point", "wrong_sign", "swapped_digits", "zero", "swapped_columns", "unreadable"])
 SLIPS: tuple[Slip | None, ...] = (
     None,
     "decimal_point",
     "wrong_sign",
     "swapped_digits",
+    "zero",
     "swapped_columns",
     "unreadable",
 )
@@ -27,6 +28,8 @@ _PRIORS = np.array([0.3, 0.3, 0.06, 0.06, 0.04, 0.04, 0.1, *[0.02] * _DIGIT_PAIR
 _KINDS = np.array([1] * 6 + [2] + [3] * _DIGIT_PAIRS)
 # A meant value that is finer than its column's rounding is this much less likely.
 OFF_GRID = 0.1
+# Of a wrong cell being a zero that stands in for a missing value.
+ZERO_ODDS = 0.03
 
 
 class Explained(NamedTuple):
@@ -52,7 +55,11 @@ def explain(
     total, best = 1 + odds.sum(axis=1), odds.argmax(axis=1)
     every = np.arange(len(best))
     found = np.where(2 * odds[every, best] > total, values[every, best], np.nan)
-    return Explained(np.log(total), np.where(np.isnan(found), 0, _KINDS[best]), found)
+    low, high = rulers.span()
+    width = np.maximum(rulers.step, (high - low) / 1000)[columns]
+    stand_in = (readings[:, CELL] == 0) * ZERO_ODDS / (width * readings[:, CHANCE])
+    slips = np.where(stand_in > 3, SLIPS.index("zero"), np.where(np.isnan(found), 0, _KINDS[best]))
+    return Explained(np.log(total + stand_in), slips, found)
 
 
 @kernel
@@ -61,7 +68,8 @@ def _meant(cells: Floats, steps: Floats) -> tuple[Ints, Ints, Floats, Floats]:
     size, count = len(cells) * len(_PRIORS), 0
     cell, way, meant, prior = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size), np.empty(size)
     for i in range(len(cells)):
-        x, step = cells[i], steps[i]
+        # The unit of the last digit: 0.001 for a step of 0.005.
+        x, step = cells[i], 10.0 ** np.floor(np.log10(steps[i]) + 1e-9)
         units = abs(x) / step if step else np.inf
         place = 10.0 ** np.floor(np.log10(units + 0.5)) if units < 1e15 else 0.0
         for k in range(len(_PRIORS) if x else 0):

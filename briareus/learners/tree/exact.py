@@ -40,14 +40,16 @@ def _best_splits(rule: SplitRule, problem: Problem, order: Order, nodes: Nodes, 
     cuts, n_cuts = np.empty((n_features, CUTS), np.int64), np.empty(n_features, np.int64)
     sums = np.empty((n_features * (CUTS + 1), entries))
     lefts, owner = np.empty((n_features * CUTS, entries)), np.empty(n_features * CUTS, np.int64)
-    products = np.empty(entries)
+    products, handicaps = np.empty(entries), np.empty(n_features * CUTS)
+    handicap = np.zeros(n_features)
 
     for k in range(len(level)):
         start, size, gram = nodes.start[level[k]], nodes.size[level[k]], nodes.gram[level[k]]
         for f in range(n_features):
             rows = order[f, start : start + size]
             if problem.levels[f]:
-                _sort_levels(design, gram, features[f], problem.levels[f], rows)
+                # Ordering the levels is a fit of its own, which gains about this much from noise alone.
+                handicap[f] = (_sort_levels(design, gram, features[f], problem.levels[f], rows) - 2) / 2
             n_cuts[f] = _place_cuts(features[f], rows, min_leaf, size - min_leaf, cuts[f])
             first = 0
             for c in range(n_cuts[f] + 1):
@@ -69,11 +71,11 @@ def _best_splits(rule: SplitRule, problem: Problem, order: Order, nodes: Nodes, 
             for c in range(n_cuts[f]):
                 for e in range(entries):
                     lefts[count, e] = sums[f * (CUTS + 1) + c, e] + (lefts[count - 1, e] if c else 0.0)
-                owner[count] = f * CUTS + c
+                owner[count], handicaps[count] = f * CUTS + c, handicap[f]
                 count += 1
         if count == 0:
             continue
-        winner, gain = _best_of(rule, lefts[:count], gram, design.shape[1])
+        winner, gain = _best_of(rule, lefts[:count], handicaps, gram, design.shape[1])
         # Closing in seldom doubles a gain.
         if 2 * gain < rule.min_gain:
             continue
@@ -81,8 +83,8 @@ def _best_splits(rule: SplitRule, problem: Problem, order: Order, nodes: Nodes, 
         low = cuts[f, c - 1] + 1 if c else min_leaf
         high = cuts[f, c + 1] - 1 if c + 1 < n_cuts[f] else size - min_leaf
         rows = order[f, start : start + size]
-        cut, gain = _close_in(rule, design, gram, features[f], rows, lefts[winner], gain, low, high)
-        if gain >= rule.min_gain:
+        cut, gain = _close_in(rule, design, gram, features[f], rows, lefts[winner], gain + handicap[f], low, high)
+        if gain - handicap[f] >= rule.min_gain:
             best_feature[k], best_cut[k] = f, cut
     return best_feature, best_cut
 
@@ -118,7 +120,7 @@ def _close_in(
             place = cuts[c]
             for e in range(entries):
                 lefts[c, e] = running[e]
-        winner, better = _best_of(rule, lefts[:count], gram, design.shape[1])
+        winner, better = _best_of(rule, lefts[:count], np.zeros(count), gram, design.shape[1])
         if better > gain:
             cut, gain = cuts[winner], better
             for e in range(entries):
@@ -166,8 +168,8 @@ def _products(design: Floats, row: int, products: Floats) -> None:
 
 
 @summing_kernel
-def _best_of(rule: SplitRule, lefts: Floats, gram: Floats, width: int) -> tuple[int, float]:
-    """Which of the left sides' Gram matrices gains most log-likelihood, and how much."""
+def _best_of(rule: SplitRule, lefts: Floats, handicaps: Floats, gram: Floats, width: int) -> tuple[int, float]:
+    """Which of the left sides' Gram matrices gains most log-likelihood beyond its handicap, and how much."""
     count = len(lefts)
     sides = np.empty((len(gram), 2 * count + 1))
     for e in range(len(gram)):
@@ -185,8 +187,8 @@ def _best_of(rule: SplitRule, lefts: Floats, gram: Floats, width: int) -> tuple[
             after += (size - n_left) * np.log(right / (size - n_left - fitted) + rule.noise_floor)
         else:
             after = size * np.log((left + right) / size + rule.noise_floor)
-        if after < least:
-            best, least = c, after
+        if after + 2 * handicaps[c] < least:
+            best, least = c, after + 2 * handicaps[c]
     return best, (before - least) / 2
 
 
@@ -216,8 +218,8 @@ def _eliminate(grams: Floats, width: int) -> None:
 
 
 @summing_kernel
-def _sort_levels(design: Floats, gram: Floats, codes: Floats, n_levels: int, rows: Order) -> None:
-    """Arrange `rows` by level, and the levels by their mean residual from the node's linear model."""
+def _sort_levels(design: Floats, gram: Floats, codes: Floats, n_levels: int, rows: Order) -> int:
+    """Arrange `rows` by level, and the levels by their mean residual from the node's plane; count the levels."""
     width = design.shape[1]
     triangle = gram.copy().reshape(len(gram), 1)
     _eliminate(triangle, width)
@@ -248,3 +250,4 @@ def _sort_levels(design: Floats, gram: Floats, codes: Floats, n_levels: int, row
     for row in rows.copy():
         rows[place[int(codes[row])]] = row
         place[int(codes[row])] += 1
+    return int(np.count_nonzero(count))
