@@ -10,6 +10,8 @@ def number(value: float, digits: int = 4) -> str:
     """`digits` significant digits, but never fewer than the whole part has, and no exponent for everyday sizes."""
     if value == 0:
         return "0"
+    if "e" not in (plain := f"{value:.{digits}g}"):
+        return plain
     if not 1e-5 <= abs(value) < 1e15:
         return f"{value:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))

@@ -119,7 +119,9 @@ class Judge:
 
         at = trials.rows, trials.columns
         trees, weight = judged.evidence[at], weight[at]
-        pooled = weight * np.minimum(mixtures[at], np.maximum(trees + MIXTURE_LEAD, MIXTURE_ALONE)) + (1 - weight) * trees
+        pooled = (
+            weight * np.minimum(mixtures[at], np.maximum(trees + MIXTURE_LEAD, MIXTURE_ALONE)) + (1 - weight) * trees
+        )
         # A label has no distance from its expected one, so all its evidence comes from the cells that it upsets.
         is_label = self.nominal[trials.columns]
         guilt = damped[at] + np.where(is_label, 1, RELIEF) * _damped(relief) + trials.bonus

@@ -141,7 +141,7 @@ class Checker(Document):
         settled = set(numbers[swapped].tolist())
         suspects = [suspect for suspect in suspects if suspect.row not in settled]
         for row, (_, pair, forecasts) in zip(swapped, swaps, strict=True):
-            value, low, high = self._expect(forecasts, pair)
+            value, low, high = np.array(self._expect(forecasts, pair)).tolist()
             number, score = int(numbers[row]), float(top[row] / LN10)
             suspects += [
                 Suspect(number, int(pair[i]), score, value[i], low[i], high[i], (), "swapped_columns", pair[1 - i])

@@ -1,7 +1,7 @@
 """Findings: the suspect cells of some rows, from every source of evidence, in the user's terms."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -93,7 +93,7 @@ def _rule_breakers(
             cells.append((row, sure[0] if sure else members[0]))
     implied = relation.implied({name: rows.cells[name][[row for row, _ in cells]] for name in relation.columns})[0]
     for ((row, column), expected, low, high), value in zip(
-        _with_expectations(checker, rows, cells), implied, strict=True
+        _with_expectations(checker, rows, cells), implied.tolist(), strict=True
     ):
         if column == members[0] and relation.kind == "order":
             expected, low, high = max(expected, value), max(low, value), max(high, value)
@@ -125,17 +125,22 @@ def _in_user_terms(
     explainer, findings = Explainer(checker, rows.cells), []
     for suspect, line, key in zip(suspects, rows.lines[places].tolist(), keys, strict=True):
         column, text = checker.columns[suspect.column], texts.get((suspect.row, suspect.column))
-        cell, is_label = rows.cells[column.name].item(suspect.row), column.nominal
+        cell, is_label = rows.cells[column.name].item(suspect.row), column.type == "nominal"
+        shown: Sequence[CellValue | None] = cell, suspect.expected, suspect.low, suspect.high
+        if is_label:
+            shown = column.value(cell), column.value(suspect.expected), None, None
+        elif column.type == "datetime":
+            shown = [column.value(day) for day in (cell, suspect.expected, suspect.low, suspect.high)]
         findings.append(
             Finding(
                 rows.start + suspect.row + 1,
                 line,
                 key,
                 column.name,
-                column.value(cell) if text is None else text,
-                column.value(suspect.expected),
-                None if is_label else column.value(suspect.low),
-                None if is_label else column.value(suspect.high),
+                shown[0] if text is None else text,
+                shown[1],
+                shown[2],
+                shown[3],
                 None if is_label or text is not None else abs(cell - suspect.expected),
                 suspect.score,
                 suspect.score >= checker.threshold,

@@ -31,20 +31,19 @@ class Explainer:
         return f"{opening}{_expectation(column, suspect)} is expected{basis}{advice}."
 
     def _cell(self, column: Column, row: int) -> str:
-        return f"{column.name} is {column.text(self.cells[column.name].item(row))}"
+        return f"{column.name} is {_text(column, self.cells[column.name].item(row), 15)}"
 
     def _basis(self, suspect: Suspect, broken: Sequence[Relation]) -> str:
         name = self.checker.columns[suspect.column].name
         if rules := [relation for relation in broken if name in relation.columns]:
             rule = min(rules, key=lambda relation: relation.columns[0] != name)
             return f", because {rule.describe()} in {rule.obeying:,} of {rule.rows:,} rows"
-        given = [self.checker.columns[other] for other in self.checker.checks[suspect.column].given]
-        known = [self._cell(other, suspect.row) for other in given if self._is_known(other, suspect.row)]
+        known = []
+        for place in self.checker.checks[suspect.column].given:
+            other = self.checker.columns[place]
+            if self.cells[other.name].item(suspect.row) >= (0 if other.levels else -math.inf):
+                known.append(self._cell(other, suspect.row))
         return f" where {words.listing(known)}" if known else " in this column"
-
-    def _is_known(self, column: Column, row: int) -> bool:
-        cell = self.cells[column.name].item(row)
-        return bool(cell >= 0) if column.nominal else not math.isnan(cell)
 
     def _advice(self, suspect: Suspect) -> str:
         columns = self.checker.columns
@@ -69,4 +68,9 @@ def _expectation(column: Column, suspect: Suspect) -> str:
         return column.text(expected, 12)
     # Two digits of the range's width, and no more than that.
     digits = min(15, 2 + max(0, math.ceil(math.log10(max(abs(low), abs(high)) / (high - low)))))
-    return f"about {column.text(expected, digits)} ({column.text(low, digits)} to {column.text(high, digits)})"
+    return f"about {_text(column, expected, digits)} ({_text(column, low, digits)} to {_text(column, high, digits)})"
+
+
+def _text(column: Column, cell: float, digits: int) -> str:
+    """`Column.text`, by a shorter way for numbers: a large job writes a hundred thousand of these sentences."""
+    return column.text(cell) if column.levels or column.type == "datetime" else words.number(cell, digits)

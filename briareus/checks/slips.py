@@ -10,7 +10,9 @@ from briareus.checks.forest import Forest, weigh
 from briareus.checks.rulers import CELL, CHANCE, Rulers, read
 from briareus.kernels import kernel
 
-Slip = TypeAliasType("Slip", Literal["decimal_point", "wrong_sign", "swapped_digits", "zero", "swapped_columns", "unreadable"])
+Slip = TypeAliasType(
+    "Slip", Literal["decimal_point", "wrong_sign", "swapped_digits", "zero", "swapped_columns", "unreadable"]
+)
 SLIPS: tuple[Slip | None, ...] = (
     None,
     "decimal_point",
