@@ -25,6 +25,7 @@ from briareus.scoring import Scored, score_records
 from briareus.sql.export import DEFAULT_TABLE, SqlExport, export_sql
 from briareus.table.frames import Source, as_source
 from briareus.table.limits import Limits
+from briareus.table.reading import original_cells
 
 Progress = Callable[[Stage, float], None]
 
@@ -57,6 +58,16 @@ class Analysis:
 
         options, limits = self._workspace.options, self._workspace.limits
         write_workbook(file, self._source, options, limits, self.results.columns, self.findings())
+
+    def report(self, name: str = "") -> str:
+        """Everything found, as one HTML page that works offline. `name` is what it calls the table."""
+        from briareus.report.content import RowResults, report_content
+        from briareus.report.page import framed
+
+        options, limits = self._workspace.options, self._workspace.limits
+        texts = partial(original_cells, self._source, options.reading, options.columns, limits)
+        rows = RowResults(self._workspace.blocks(), self.findings(), texts)
+        return b"".join(framed([report_content(name, self.results, self.fitted, rows)])).decode()
 
     def model_file(self, filename: str = "") -> ModelFile:
         """What was learned, as the document that the service imports and `briareus check` takes."""

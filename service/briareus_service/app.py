@@ -16,9 +16,11 @@ from briareus_service.routes import (
     errors,
     findings,
     health,
+    home,
     jobs,
     metrics,
     model_files,
+    report,
     results,
     scoring,
     searches,
@@ -53,6 +55,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.request_seconds = metrics.request_histogram()
     app.add_middleware(Guard)
     app.add_middleware(Observer, seconds=app.state.request_seconds)
+    app.include_router(home.router)
     app.include_router(health.router)
     app.include_router(metrics.router)
     common = problems.documented(401, 403, 422, 500, 503)
@@ -70,6 +73,7 @@ def create_app(settings: Settings) -> FastAPI:
         errors,
         findings,
         workbook,
+        report,
         model_files,
         sql,
         scoring,

@@ -17,9 +17,11 @@ from briareus_store.column_types import now
 from briareus_store.database import clock
 from briareus_store.tables import jobs, steps
 
-# A step outside the plan, run on demand for a job that has succeeded.
+# Steps outside the plan, run on demand for a job that has succeeded.
 WORKBOOK: Final = "workbook"
-Task = Stage | Literal["workbook"]
+REPORT: Final = "report"
+ON_DEMAND: Final = (WORKBOOK, REPORT)
+Task = Stage | Literal["workbook", "report"]
 
 # Restarts that hit the same step again and again made three too few.
 MAX_LOSSES = 6
@@ -56,8 +58,8 @@ def add_steps(connection: sa.Connection, job_id: str, stage: Task, parts: int) -
 
 
 def add_on_demand(connection: sa.Connection, job_id: str, stage: Task) -> int:
-    """Queue a step for a locked job that has succeeded, unless it has one. Returns the number added."""
-    if _outstanding(connection, job_id):
+    """Queue a step for a locked job that has succeeded, unless it has that one. Returns the number added."""
+    if connection.execute(sa.select(steps.c.part).filter_by(job_id=job_id, stage=stage)).first():
         return 0
     _update_job(connection, job_id, turn=clock(connection))
     return add_steps(connection, job_id, stage, 1)
@@ -106,7 +108,7 @@ def finish(connection: sa.Connection, claim: Claim, seconds: float) -> int:
     if job is None or not connection.execute(steps.delete().where(claim.held)).rowcount:
         raise ClaimLost
     tallies.add(connection, "step", claim.stage, seconds)
-    if claim.stage == WORKBOOK:
+    if claim.stage in ON_DEMAND:
         return 0
     plan, outstanding = Plan.model_validate(job.plan), _outstanding(connection, claim.job_id)
     stage = claim.stage if outstanding else plan.after(claim.stage)
@@ -129,7 +131,7 @@ def fail(connection: sa.Connection, claim: Claim, code: str, detail: str) -> Non
     hold(connection, claim)
     tallies.add(connection, "failure", code)
     error = {"code": code, "detail": detail}
-    if claim.stage == WORKBOOK:
+    if claim.stage in ON_DEMAND:
         connection.execute(steps.delete().where(claim.held))
         connection.execute(tables.files.insert(), {"job_id": claim.job_id, "name": claim.stage, "error": error})
     else:

@@ -22,6 +22,7 @@ from briareus_store.workspace import StoredWorkspace
 from briareus_worker import logs
 from briareus_worker.dispatcher import take_back
 from briareus_worker.heartbeat import Heartbeat
+from briareus_worker.report import build_report
 from briareus_worker.workbook import build_workbook
 
 RETRY_SECONDS = 1
@@ -97,6 +98,8 @@ class Runner:
             workspace = StoredWorkspace(self._database, claim, self._settings.limits)
             if claim.stage == ledger.WORKBOOK:
                 build_workbook(self._database, workspace)
+            elif claim.stage == ledger.REPORT:
+                build_report(self._database, workspace)
             else:
                 STEPS[claim.stage](workspace, claim.part)
             heartbeat.computed()

@@ -26,6 +26,7 @@ FindingsFile = Annotated[Path | None, typer.Option(help="Write every flagged cel
 WorkbookFile = Annotated[
     Path | None, typer.Option(help="Write the table to this xlsx file, suspect cells highlighted.")
 ]
+ReportFile = Annotated[Path | None, typer.Option(help="Write a report with charts to this HTML file.")]
 Threads = Annotated[int | None, typer.Option(min=1, show_default="one a core")]
 
 FAILED_VERDICT = 1
@@ -39,6 +40,7 @@ def analyze(
     top: Top = 10,
     findings: FindingsFile = None,
     workbook: WorkbookFile = None,
+    report: ReportFile = None,
     model: Annotated[Path | None, typer.Option(help="Write what was learned to this JSON file.")] = None,
     sql: Annotated[
         str | None, typer.Option(metavar="TABLE", help="Print only the rules, as a PostgreSQL query of this table.")
@@ -48,12 +50,12 @@ def analyze(
     """Find a table's rules and its suspect cells here, with no server."""
     from briareus.options import Options
 
-    _refuse_overwriting([file], findings, workbook, model)
+    _refuse_overwriting([file], findings, workbook, report, model)
     found = _run(file, Options.parse(options), None, threads)
     if model:
         with _created(model) as out:
             out.write(found.model_file(file.name).model_dump_json().encode())
-    _write_files(found, findings, workbook)
+    _write_files(file.name, found, findings, workbook, report)
     if sql is None:
         _print(file, found, as_json, top)
     else:
@@ -69,6 +71,7 @@ def check(
     top: Top = 10,
     findings: FindingsFile = None,
     workbook: WorkbookFile = None,
+    report: ReportFile = None,
     threads: Threads = None,
 ) -> None:
     """Check a new table against an earlier one. Exits with 0 on pass or warn, 1 on fail, and 2 on an error."""
@@ -76,7 +79,7 @@ def check(
     from briareus.options import Options
     from briareus.table.frames import as_source
 
-    _refuse_overwriting([file, against], findings, workbook)
+    _refuse_overwriting([file, against], findings, workbook, report)
     given, earlier = Options.parse(options), as_source(against)
     try:
         if isinstance(earlier, bytes) and re.match(rb'\s*\{\s*"format"\s*:\s*"briareus-model"', earlier):
@@ -86,7 +89,7 @@ def check(
     except BriareusError as error:
         raise BriareusError(f"In {against}: {error}") from None
     found = _run(file, given, fitted, threads)
-    _write_files(found, findings, workbook)
+    _write_files(file.name, found, findings, workbook, report)
     _print(file, found, as_json, top)
     if found.results.summary.verdict not in ("pass", "warn"):
         raise typer.Exit(FAILED_VERDICT)
@@ -100,7 +103,9 @@ def _run(table: object, options: "Options", reference: "Fitted | None", threads:
         return analysis.analyze(table, options, reference=reference, limits=limits, threads=threads, progress=progress)
 
 
-def _write_files(found: "Analysis", findings: Path | None, workbook: Path | None) -> None:
+def _write_files(
+    name: str, found: "Analysis", findings: Path | None, workbook: Path | None, report: Path | None
+) -> None:
     from briareus.finding_frames import finding_frame
     from briareus.inert_csv import csv_text
 
@@ -110,6 +115,9 @@ def _write_files(found: "Analysis", findings: Path | None, workbook: Path | None
     if workbook:
         with _created(workbook) as out:
             found.write_workbook(out)
+    if report:
+        with _created(report) as out:
+            out.write(found.report(name).encode())
 
 
 def _print(file: Path, found: "Analysis", as_json: bool, top: int) -> None:

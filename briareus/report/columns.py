@@ -1,0 +1,96 @@
+"""What the report shows of each column: its distribution, before and after scaling."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from briareus.arrays import Floats
+from briareus.report.plotted import Json, plotted
+from briareus.report.survey import Survey, clipped
+from briareus.results import ScalingReport
+from briareus.scaling.families import FAMILIES
+from briareus.scaling.goodness import Candidate
+from briareus.scaling.search import ColumnScalings
+from briareus.scaling.transform import IDENTITY, Scaling
+from briareus.table.columns import Column
+
+MAX_BARS = 40
+COMMONEST_LABELS = 12
+# A histogram stops this many times the span of the middle 98% beyond it, so that one wild value cannot flatten it.
+REACH = 0.5
+
+Cdf = Callable[[Floats], Floats]
+
+
+def shown_scaling(report: ScalingReport, own: ColumnScalings) -> Scaling:
+    """The chosen one; for a column that is used as it is, its best fit, which at least shows its shape."""
+    return own.versions[0] if report.chosen == IDENTITY and own.candidates else report.chosen
+
+
+def column_view(column: Column, report: ScalingReport | None, scaling: Scaling, survey: Survey | None) -> Json:
+    view = column.model_dump(include={"name", "type", "role", "reason", "missing", "unreadable", "distinct", "unit"})
+    view |= column.model_dump(include={"minimum", "maximum", "step"})
+    if column.usable:
+        view["levels"] = [clipped(level, 60) for level in column.levels]
+    fit = _fit_behind(scaling, report.candidates) if report else None
+    if report and scaling != IDENTITY:
+        view["scaling"] = {"text": scaling.describe(column.name), "used": scaling == report.chosen}
+    if fit:
+        view["fit"] = {"family": fit.family.replace("_", " "), "power": fit.power}
+    if not survey or not column.usable:
+        return view
+
+    drawn, counted = survey.drawn.cells[column.name], survey.counted.cells[column.name]
+    counted = counted[~np.isnan(counted)]
+    view["cells"] = plotted(drawn, extra_digits=1)
+    if column.nominal:
+        codes, counts = np.unique(counted, return_counts=True)
+        commonest = np.argsort(-counts, kind="stable")[:COMMONEST_LABELS]
+        view["commonest"] = {"codes": codes[commonest].tolist(), "counts": counts[commonest].tolist()}
+    elif len(counted):
+        cdf = _cdf_of(fit) if fit else None
+        view["before"] = _histogram(counted, column.step, cdf)
+        if scaling != IDENTITY:
+            after = (lambda scaled: cdf(scaling.inverse(scaled))) if cdf else None
+            view |= {"scaled": plotted(scaling.forward(drawn)), "after": _histogram(scaling.forward(counted), 0, after)}
+    return view
+
+
+def _fit_behind(scaling: Scaling, candidates: list[Candidate]) -> Candidate | None:
+    same = [fit for fit in candidates if (fit.family, fit.power) == (scaling.family, scaling.power)]
+    return next(iter(same + candidates), None)
+
+
+def _cdf_of(fit: Candidate) -> Cdf:
+    """The distribution itself, which is smoother than the scaling's table of it."""
+    family = FAMILIES[fit.family]
+    names = list(family.names)
+    if "weight" in names:
+        names = [f"{name}_{n + 1}" for n in range(len(fit.parameters) // len(names)) for name in names]
+    parameters = np.array([fit.parameters[name] for name in names])
+
+    def cdf(x: Floats) -> Floats:
+        shifted = np.maximum(x + fit.shift, 1e-300)
+        return family.cdf(x if fit.power == 1 else shifted**fit.power if fit.power else np.log(shifted), parameters)
+
+    return cdf
+
+
+def _histogram(values: Floats, step: float, cdf: Cdf | None) -> Json:
+    low, high = np.quantile(values, [0.01, 0.99])
+    reach = REACH * (high - low) or np.inf
+    low, high = max(values.min(), low - reach), min(values.max(), high + reach)
+    bars = int(np.clip(np.sqrt(len(values)), 8, MAX_BARS))
+    width = (high - low) / bars or max(abs(low), 1)
+    if step and step > 1e-9 * width:
+        # Each bar holds as many possible values as the next, or they would form a comb.
+        width = step * np.ceil(width / step - 1e-9) if high > low else step
+        low = step * (np.ceil(low / step - 1e-6) - 0.5)
+        bars = int((high - low) / width) + 1
+    edges = low + width * np.arange(bars + 1)
+    counts = np.histogram(values, np.append(edges[:-1], max(edges[-1], high)))[0]
+    view = {"start": low, "width": width, "counts": counts.tolist(), "beyond": len(values) - int(counts.sum())}
+    if cdf:
+        with np.errstate(all="ignore"):
+            view["curve"] = plotted((len(values) * np.diff(cdf(edges))).round(2))
+    return view
