@@ -29,6 +29,7 @@ ORDINARY = 3.3
 # The mixtures' tails are not fitted, so they may lead the trees by little, or else stay short of any flag.
 MIXTURE_LEAD, MIXTURE_ALONE = 3.0, 10.0
 SURE = 8.0
+EXTREME = 3.0
 # A change of under about SLIGHT in normal score has its odds multiplied by as little as NEAR.
 SLIGHT, NEAR = 0.5, 0.1
 # The prior share of wrong cells. It sets how a culprit's rivals rank among other rows' suspects.
@@ -42,6 +43,11 @@ class Judged(NamedTuple):
     forecasts: Floats
     evidence: Floats
     """−∞ for a cell that cannot be judged."""
+
+    @property
+    def alarm(self) -> Floats:
+        """Each row's claim to a closer look. An extreme value may be a slip, which the trees alone cannot see."""
+        return np.asarray((self.evidence + EXTREME * (np.abs(self.readings[:, :, NORMAL]) > 2.8)).max(axis=1))
 
     def take(self, rows: Ints) -> "Judged":
         return Judged(self.readings[rows], self.forecasts[rows], self.evidence[rows])
@@ -140,6 +146,7 @@ class Judge:
         top = every, culprit
         behind = guilt[top][:, None] - guilt
         alternative = (left <= left[top][:, None] + AS_CALM) & (behind <= np.maximum(RIVAL * guilt[top], 2)[:, None])
+        alternative &= (self.users[culprit] | self.users.T[culprit]) & likely
         alternative &= (slip > 0) | (slip[top] == 0)[:, None]
         alternative[top] = False
         # A rival is weighed against being right, which now includes that the culprit explains the row.

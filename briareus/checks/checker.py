@@ -100,7 +100,7 @@ class Checker(Document):
         scores, suspects = [np.empty(0)], []
         for start, judged in self.batches(cells):
             score = judged.evidence.max(axis=1) / LN10
-            rows = np.flatnonzero(score >= self.examined_from)
+            rows = np.flatnonzero(judged.alarm / LN10 >= self.examined_from)
             if len(rows):
                 judged = judged.take(rows)
                 blame = self.judge.blame(judged)

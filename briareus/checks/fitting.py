@@ -122,7 +122,7 @@ def assemble(
     judged = checker.judge.judge(np.ascontiguousarray(readings[:, :, CELL]))
     mixtures = list(_mixtures(neighbours, checker.checks, judged.evidence, np.random.default_rng(seed)))
     fields: dict[str, Any] = {"clusters": [m for m, _ in mixtures], "cluster_weights": [w for _, w in mixtures]}
-    judge, highest = replace(checker.judge, **fields), np.maximum(judged.evidence.max(axis=1) / LN10, -99)
+    judge, highest = replace(checker.judge, **fields), np.maximum(judged.alarm / LN10, -99)
 
     slips = np.array([slip for _, slip in _culprits(judge, judged, highest >= CLEAR)])
     fields["slip_odds"] = float(np.clip((np.count_nonzero(slips) + 1) / (np.count_nonzero(slips == 0) + 2), 0.05, 5))

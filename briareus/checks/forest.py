@@ -160,7 +160,7 @@ def foresee(forest: Forest, readings: Floats, rows: Ints, columns: Ints) -> Floa
                 value, low, high = readings[row, other, scale], ends[other, scale, 0], ends[other, scale, 1]
                 if np.isnan(value):
                     mean += slope * (low + high) / 2
-                    unknown += abs(slope) * (high - low) / 2
+                    unknown += abs(slope) * (high - low) / 5
                 else:
                     mean += slope * value
                     # No trend is trusted to go on in time, but for one date following another.
@@ -169,6 +169,8 @@ def foresee(forest: Forest, readings: Floats, rows: Ints, columns: Ints) -> Floa
                     beyond = (slope if is_trend else drift) * max(low - value, value - high, 0.0)
                     doubt = readings[row, other, DOUBT] * readings[row, other, SLOPE + scale]
                     variance += beyond**2 + (slope * doubt) ** 2
+            # However little is known of the row, the cell is still checked against its own column.
+            unknown = min(unknown, (ends[c, scale, 1] - ends[c, scale, 0]) / 4)
             unsure = unknown**2 > variance or links[node, 0] != LEAF
             forecasts[i, t, MEAN], forecasts[i, t, VARIANCE] = mean, variance + unknown**2
             forecasts[i, t, TAIL] = UNSURE_TAIL if unsure else forest.weights[c, t, 1]

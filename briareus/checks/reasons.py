@@ -57,8 +57,8 @@ class Explainer:
         elif suspect.slip == "zero":
             advice = "; the zero may stand for a missing value"
         if suspect.alternatives:
-            others = words.listing([columns[other].name for other in suspect.alternatives], "or")
-            advice += f"; the data cannot tell whether it or {others} is wrong"
+            either = words.listing(["it", *(columns[other].name for other in suspect.alternatives)], "or")
+            advice += f"; the data cannot tell whether {either} is wrong"
         return advice
 
 

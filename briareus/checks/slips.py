@@ -32,6 +32,8 @@ _KINDS = np.array([1] * 6 + [2] + [3] * _DIGIT_PAIRS)
 OFF_GRID = 0.1
 # Of a wrong cell being a zero that stands in for a missing value.
 ZERO_ODDS = 0.03
+# A density under this share of a uniform one's.
+SPARSE = 0.2
 
 
 class Explained(NamedTuple):
@@ -59,7 +61,9 @@ def explain(
     found = np.where(2 * odds[every, best] > total, values[every, best], np.nan)
     low, high = rulers.span()
     width = np.maximum(rulers.step, (high - low) / 1000)[columns]
-    stand_in = (readings[:, CELL] == 0) * ZERO_ODDS / (width * readings[:, CHANCE])
+    # Only where values are sparse: many a column runs down to zero by nature.
+    lone_zero = (readings[:, CELL] == 0) & (readings[:, CHANCE] * (high - low)[columns] < SPARSE)
+    stand_in = lone_zero * ZERO_ODDS / (width * readings[:, CHANCE])
     slips = np.where(stand_in > 3, SLIPS.index("zero"), np.where(np.isnan(found), 0, _KINDS[best]))
     return Explained(np.log(total + stand_in), slips, found)
 
