@@ -12,6 +12,11 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 
+def clipped(values: Floats, low: float, high: float) -> Floats:
+    """As `np.clip`, which takes several times as long to start. That is most of the time for a single record."""
+    return np.minimum(np.maximum(values, low), high)
+
+
 def _packed(dtype: str, description: str) -> tuple[PlainValidator, PlainSerializer, WithJsonSchema]:
     def unpack(value: Any) -> NDArray[Any]:
         if isinstance(value, np.ndarray):

@@ -55,6 +55,11 @@ class Fitted(Document):
         low, high = np.array(ends, float).T
         return columns, low, high
 
+    @cached_property
+    def _spaces(self) -> list[tuple[str, ...]]:
+        """How each model scales its inputs. There are few ways, and models that agree share the work."""
+        return [tuple(axis.label for axis in model.formula.input_axes) for model in self.models]
+
     @property
     def relations(self) -> list[Relation]:
         return self.checker.relations if self.checker else []
@@ -84,11 +89,9 @@ class Fitted(Document):
     def apply(self, rows: Rows, runners_up: bool = True) -> Applied:
         """A row's results depend on that row and on nothing else given."""
         predicted, errors = {}, {}
-        # Models share the few ways in which the inputs are scaled.
         spaces: dict[tuple[str, ...], Inputs] = {}
-        for model in self.models:
+        for model, space in zip(self.models, self._spaces, strict=True):
             name, axes = model.column, model.formula.input_axes
-            space = tuple(axis.label for axis in axes)
             if space not in spaces:
                 spaces[space] = Inputs.of(axes, self.by_name, rows.cells, len(rows))
             predicted[name] = model.formula.predict(self.by_name[name], spaces[space])

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from briareus.arrays import Bools, Floats, Ints
+from briareus.arrays import Bools, Floats, Ints, clipped
 from briareus.documents import Document
 from briareus.scaling.transform import Scaling
 from briareus.table.columns import Column
@@ -39,10 +39,10 @@ class Axis(Document):
         return cls(column=column.name, scaling=scaling, fill=median, low=low - margin, high=high + margin)
 
     def scaled(self, cells: Floats) -> Floats:
-        return np.clip(self.scaling.forward(cells), self.low, self.high)
+        return clipped(self.scaling.forward(cells), self.low, self.high)
 
     def unscaled(self, scaled: Floats) -> Floats:
-        return self.scaling.inverse(np.clip(scaled, self.low, self.high))
+        return self.scaling.inverse(clipped(scaled, self.low, self.high))
 
     @property
     def label(self) -> str:

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from briareus import words
-from briareus.arrays import Floats
+from briareus.arrays import Floats, clipped
 from briareus.documents import Document
 from briareus.kernels import kernel
 from briareus.scaling.options import FamilyName
@@ -34,10 +34,10 @@ class Scaling(Document):
         t = self.powered(x)
         if self.family:
             t = polyline(np.array(self.knots), np.array(self.shares), np.ascontiguousarray(t))
-        return np.clip(t, -LARGEST, LARGEST)
+        return clipped(t, -LARGEST, LARGEST)
 
     def inverse(self, scaled: Floats) -> Floats:
-        t = np.clip(scaled, -LARGEST, LARGEST)
+        t = clipped(scaled, -LARGEST, LARGEST)
         if self.family:
             t = polyline(np.array(self.shares), np.array(self.knots), t)
         if self.power == 1:
@@ -46,7 +46,7 @@ class Scaling(Document):
         with np.errstate(over="ignore"):
             curved = np.exp(t) if self.power == 0 else np.maximum(t, start) ** (1 / self.power)
             x = np.where(t < start, self.floor + (t - start) / slope, curved) - self.shift
-        return np.clip(x, -LARGEST, LARGEST)
+        return clipped(x, -LARGEST, LARGEST)
 
     def powered(self, x: Floats) -> Floats:
         """The Box-Cox part alone, without its customary −1 and 1/λ, which cost digits on tiny values."""

@@ -59,6 +59,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(health.router)
     app.include_router(metrics.router)
     common = problems.documented(401, 403, 422, 500, 503)
+    # Routes are tried in order, and scoring is the one whose callers count microseconds.
+    app.include_router(scoring.router, prefix="/v1", responses=common, max_body_size=settings.max_json_bytes)
     for uploads in submissions.uploads, datasets.uploads:
         app.include_router(
             uploads, prefix="/v1", responses=common, max_body_size=settings.limits.upload_bytes + FORM_BYTES
@@ -76,7 +78,6 @@ def create_app(settings: Settings) -> FastAPI:
         report,
         model_files,
         sql,
-        scoring,
     ):
         app.include_router(resource.router, prefix="/v1", responses=common, max_body_size=settings.max_json_bytes)
     openapi.install(app)

@@ -1,7 +1,7 @@
 """What the routes work with, and the chores that run beside them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
@@ -10,6 +10,7 @@ import anyio
 import sqlalchemy as sa
 
 from briareus_store import removal, tallies
+from briareus_store.changes import Changes
 from briareus_store.database import Database
 from briareus_store.errors import Unavailable
 from briareus_store.settings import Settings
@@ -30,6 +31,7 @@ class Backend:
     settings: Settings
     database: Database
     dispatcher: Dispatcher
+    changes: Changes
 
     async def read(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a quick query from the event loop."""
@@ -58,7 +60,8 @@ def running(settings: Settings) -> Iterator[Backend]:
     for service in services:
         service.start()
     try:
-        yield Backend(settings, database, dispatcher)
+        with closing(Changes(database)) as changes:
+            yield Backend(settings, database, dispatcher, changes)
     finally:
         for service in services:
             service.stop()

@@ -7,7 +7,7 @@ from pydantic import Field
 from typing_extensions import TypeAliasType
 
 from briareus import words
-from briareus.arrays import Bools, Floats, Ints
+from briareus.arrays import Bools, Floats, Ints, clipped
 from briareus.documents import Document
 from briareus.learners.inputs import Inputs
 from briareus.table.columns import Column
@@ -30,7 +30,7 @@ class Split(Document):
 
     def holds(self, inputs: Inputs, place: int, rows: Ints) -> Bools:
         if self.threshold is not None:
-            return np.asarray(inputs.raw[place, rows] <= self.threshold)
+            return np.asarray(inputs.raw[place][rows] <= self.threshold)
         if self.levels is None:
             return np.asarray(inputs.missing[place, rows])
         named = set(self.levels)
@@ -65,8 +65,8 @@ class Leaf(Document):
     def predict(self, inputs: Inputs, places: dict[str, int], rows: Ints) -> Floats:
         total = np.full(len(rows), self.intercept)
         for name, coefficient in self.coefficients.items():
-            total += coefficient * inputs.scaled[places[name], rows]
-        return np.asarray(np.clip(total, self.low, self.high))
+            total += coefficient * inputs.scaled[places[name]][rows]
+        return clipped(total, self.low, self.high)
 
     def formula(self, labels: dict[str, str]) -> str:
         spread = self.high - self.low
