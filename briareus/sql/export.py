@@ -7,7 +7,7 @@ from briareus.errors import InvalidOptions
 from briareus.fitted import Fitted
 from briareus.models.model import Model
 from briareus.sql import formulas, relations
-from briareus.sql.syntax import identifier
+from briareus.sql.syntax import identifier, literal
 from briareus.table.columns import Column
 
 DEFAULT_TABLE = "data"
@@ -47,7 +47,7 @@ class SqlExport(Document):
     models: list[ModelSql]
     relations: list[RelationSql]
     query: str
-    """Selects the table's columns, each prediction as `predicted COLUMN`, and each relation as `holds N`."""
+    """Selects the table's columns, each prediction as `predicted COLUMN`, and the array `broken relations`."""
 
 
 def export_sql(fitted: Fitted, table: str = DEFAULT_TABLE) -> SqlExport:
@@ -66,6 +66,7 @@ def export_sql(fitted: Fitted, table: str = DEFAULT_TABLE) -> SqlExport:
         for relation in fitted.relations
     ]
     selected = [f"{own.predicted} AS {identifier(f'predicted {own.column}')}" for own in models if own.predicted]
-    selected += [f'{rule.holds} AS "holds {place}"' for place, rule in enumerate(rules, 1)]
+    broken = ",\n".join(f"CASE WHEN NOT {rule.holds} THEN {literal(rule.text)} END" for rule in rules)
+    selected.append(f'array_remove(ARRAY[{broken}]::text[], NULL) AS "broken relations"')
     query = ",\n\n".join(["SELECT *", *selected]) + f"\n\nFROM {'.'.join(map(identifier, table.split('.')))}"
     return SqlExport(models=models, relations=rules, query=query)

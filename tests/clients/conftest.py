@@ -19,7 +19,7 @@ def document(embedded_service):
 @pytest.fixture(scope="session")
 def shell():
     """Runs a bash script, which must end with this status, with the generators at hand; gives what it printed."""
-    folders = GENERATORS / "node_modules/.bin", Path(sys.executable).parent, GENERATORS / "bin"
+    folders = GENERATORS / "node_modules/.bin", GENERATORS / "bin", Path(sys.executable).parent
     path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
 
     def run(script, folder, needs=(), status=0):

@@ -193,7 +193,7 @@ def test_the_command_prints_a_query_that_finds_the_broken_row(database, tmp_path
     query = servers.briareus("analyze", tmp_path / "orders.csv", "--sql", "data")
     evaluate(database, dict(zip(table.columns, ["text"] * 2 + ["numeric"] * 4, strict=True)), table.to_dicts())
     rows = database.cursor(row_factory=psycopg.rows.dict_row).execute(query).fetchall()
-    broken = [row["order"] for row in rows if any(k.startswith("holds") and v is False for k, v in row.items())]
+    broken = [row["order"] for row in rows if "total = qty × price" in row["broken relations"]]
     assert broken == [f"A{tables.BAD_ROW:04}"]
 
 
