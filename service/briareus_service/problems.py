@@ -127,6 +127,18 @@ class _ReplacingPlain413:
         await self._app(scope, receive, send_or_replace)
 
 
+def _describe_invalid(error: RequestValidationError) -> str:
+    """The usual slips with curl get their cure."""
+    match error.errors()[0]:
+        case {"type": "json_invalid", "loc": (_, place)}:
+            return f"The body is not valid JSON, at character {place}."
+        case {"loc": ("body",), "input": bytes()}:
+            return "Send the body with `Content-Type: application/json`, as curl's `--json` does."
+        case {"loc": ("body", "file")}:
+            return "Send the table as the multipart file `file`, as curl's `-F file=@table.csv` does."
+    return describe_faults({**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors())
+
+
 def install(app: FastAPI, settings: Settings) -> None:
     too_large = problem(
         "limit_exceeded",
@@ -145,8 +157,7 @@ def install(app: FastAPI, settings: Settings) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        faults = [{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
-        return problem("invalid_request", describe_faults(faults).encode(errors="replace").decode())
+        return problem("invalid_request", _describe_invalid(error).encode(errors="replace").decode())
 
     @app.exception_handler(HTTPException)
     async def _http(_: Request, error: HTTPException) -> JSONResponse:
@@ -156,4 +167,9 @@ def install(app: FastAPI, settings: Settings) -> None:
         status = HTTPStatus(error.status_code)
         if status == 413:
             return too_large
-        return problem(status.name.lower(), error.detail, status, headers=dict(error.headers or {}))
+        advice = {
+            404: "There is no such path; /docs lists them all.",
+            405: "This path takes another method; see /docs.",
+        }
+        detail = advice.get(status, error.detail)
+        return problem(status.name.lower(), detail, status, headers=dict(error.headers or {}))

@@ -77,6 +77,14 @@ def test_a_record_scores_the_same_alone_in_a_batch_and_however_it_is_spelt(api, 
     assert api.items(loaded, "findings")[0]["score"] == alone
 
 
+def test_every_field_of_a_result_is_the_same_alone_and_in_a_batch(api, job):
+    records = [*orders(40, seed=5).to_dicts(), GOOD | {"total": 900}, GOOD | {"qty": -1e9}, GOOD | {"price": None}]
+    alone = [score(api, job, record)[0] for record in records]
+    for place, result in enumerate(alone, 1):
+        result["findings"] = [finding | {"row": place, "line": place} for finding in result["findings"]]
+    assert score(api, job, *records) == alone
+
+
 def test_new_values_get_a_result_with_notices(api, job):
     records = [
         GOOD | {"region": "moon"},

@@ -118,6 +118,16 @@ def test_keys_are_neither_stored_nor_logged(service, ann, anns_job):
     ).items()
 
 
+def test_a_key_that_has_just_read_a_job_is_refused_once_revoked(tmp_path):
+    with servers.embedded(tmp_path, workers=1) as service, Client(service.url, new_key(service, "brief")) as api:
+        job = api.analyze(orders())
+        assert api.job(job) == api.job(job) == job
+        with Client(service.url, "briareus_wrong") as stranger:
+            problem(stranger.get(f"/jobs/{job['id']}"), 401, "unauthorized")
+        briareus("keys", "revoke", briareus("keys", "list", env=service.env).split()[0], env=service.env)
+        problem(api.get(f"/jobs/{job['id']}"), 401, "unauthorized")
+
+
 def test_the_first_key_closes_a_running_service_and_revoking_it_does_not_reopen_it(tmp_path):
     with servers.embedded(tmp_path, workers=1) as service, Client(service.url) as keyless:
         dataset = keyless.post("/datasets", files={"file": csv(orders())}).json()

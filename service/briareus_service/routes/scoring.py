@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field, WithJsonSchema
+from pydantic import Field, WithJsonSchema, model_validator
 from pydantic_core import to_json
 from typing_extensions import TypeAliasType, TypedDict
 
@@ -44,6 +44,13 @@ class ScoreRequest(OptionGroup):
     """Cells by column name."""
     expect_missing: bool = False
     """Whether to say what each empty field should be."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _records_are_wrapped(cls, given: Any) -> Any:
+        if isinstance(given, list) or (isinstance(given, dict) and "records" not in given):
+            raise ValueError('Send even a single record in a list, as {"records": [{"COLUMN": VALUE}]}')
+        return given
 
 
 class ScoreResponse(TypedDict):

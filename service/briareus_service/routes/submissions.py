@@ -76,8 +76,13 @@ class Submit:
             (await self.request.form(), FORM_FIELDS, "form field"),
         ):
             for name in given.keys() - set(known):
-                advice = " Put it in the address, after `?`." if name in QUERY_PARAMETERS else suggestion(name, known)
-                raise InvalidOptions(f"There is no {kind} {name!r}.{advice}")
+                raise InvalidOptions(f"There is no {kind} {name!r}.{_advice(name, known)}")
+
+
+def _advice(stray: str, known: tuple[str, ...]) -> str:
+    if stray in Options.model_fields:
+        return f' It is an option: put it in the JSON of the options, as {{"{stray}": ...}}.'
+    return " Put it in the address, after `?`." if stray in QUERY_PARAMETERS else suggestion(stray, known)
 
 
 def _require_pass(job: Job) -> None:
