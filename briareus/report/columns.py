@@ -16,6 +16,7 @@ from briareus.table.columns import Column
 
 MAX_BARS = 40
 COMMONEST_LABELS = 12
+FEW_VALUES = 200
 # A histogram stops this many times the span of the middle 98% beyond it, so that one wild value cannot flatten it.
 REACH = 0.5
 
@@ -27,7 +28,9 @@ def shown_scaling(report: ScalingReport, own: ColumnScalings) -> Scaling:
     return own.versions[0] if report.chosen == IDENTITY and own.candidates else report.chosen
 
 
-def column_view(column: Column, report: ScalingReport | None, scaling: Scaling, survey: Survey | None) -> Json:
+def column_view(column: Column, report: ScalingReport | None, scalings: list[Scaling], survey: Survey | None) -> Json:
+    """`scalings` are those that it is drawn with, the shown one first."""
+    scaling = scalings[0]
     view = column.model_dump(include={"name", "type", "role", "reason", "missing", "unreadable", "distinct", "unit"})
     view |= column.model_dump(include={"minimum", "maximum", "step"})
     if column.usable:
@@ -52,8 +55,16 @@ def column_view(column: Column, report: ScalingReport | None, scaling: Scaling, 
         view["before"] = _histogram(counted, column.step, cdf)
         if scaling != IDENTITY:
             after = (lambda scaled: cdf(scaling.inverse(scaled))) if cdf else None
-            view |= {"scaled": plotted(scaling.forward(drawn)), "after": _histogram(scaling.forward(counted), 0, after)}
+            view["after"] = _histogram(scaling.forward(_unrounded(column, counted)), 0, after)
+    distinct = {own.describe(column.name): own for own in scalings if own != IDENTITY}
+    view["scaled"] = [[text, plotted(own.forward(drawn))] for text, own in distinct.items()]
     return view
+
+
+def _unrounded(column: Column, cells: Floats) -> Floats:
+    """Ties spread over their rounding interval. Scaled as they are, a few distinct values would form a comb."""
+    step = column.step if column.distinct <= FEW_VALUES else 0
+    return cells + step * np.random.default_rng(0).uniform(-0.5, 0.5, len(cells))
 
 
 def _fit_behind(scaling: Scaling, candidates: list[Candidate]) -> Candidate | None:

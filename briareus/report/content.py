@@ -61,6 +61,7 @@ def report_content(name: str, results: Results, fitted: Fitted, rows: RowResults
     return template.render(
         name=name,
         results=results,
+        relations=opening.exact_first(results),
         summary=summary,
         headline=opening.headline(summary),
         sentences=opening.sentences(results, portraits, has_rows=rows is not None),
@@ -77,18 +78,24 @@ def _chart_data(
     results: Results, fitted: Fitted, portraits: list[Portrait], survey: Survey | None, allowance: Allowance
 ) -> Json:
     reports = {report.column: report for report in results.scalings}
-    scalings = dict.fromkeys(fitted.by_name, IDENTITY)
-    scalings |= {own.column: shown_scaling(reports[own.column], own) for own in fitted.scalings}
+    shown = {column.name: IDENTITY for column in (*results.columns, *fitted.columns)}
+    shown |= {own.column: shown_scaling(reports[own.column], own) for own in fitted.scalings}
+    scalings, models = {name: [scaling] for name, scaling in shown.items()}, []
+    for portrait in portraits:
+        own = portrait.scalings(shown)
+        models.append(portrait.view(own, allowance))
+        for name, scaling in own.items():
+            scalings[name].append(scaling)
     return {
         "rows": results.summary.rows,
         "counted": len(survey.counted.numbers) if survey else 0,
         "drawn": {"rows": survey.drawn.numbers.tolist(), "labels": survey.drawn.labels} if survey else None,
         "columns": [
-            column_view(column, reports.get(column.name), scalings.get(column.name, IDENTITY), survey)
+            column_view(column, reports.get(column.name), scalings[column.name], survey)
             | {"flagged": results.summary.flagged_cells.get(column.name, 0)}
             for column in results.columns
         ],
-        "models": [portrait.view(scalings, allowance) for portrait in portraits],
+        "models": models,
         "selection": results.selection.model_dump(include={"inputs", "fractal_dimension", "points", "steps"}),
         "findings": [],
     }

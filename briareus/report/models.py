@@ -1,5 +1,6 @@
 """What the report shows of each model: its rules, what it leans on, and where it misses."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,7 @@ from briareus.models.measures import errors_of
 from briareus.models.report import ModelReport
 from briareus.report.plotted import Json, plotted, shares
 from briareus.report.survey import Allowance, Misses, Survey, clipped
-from briareus.scaling.transform import Scaling
+from briareus.scaling.transform import IDENTITY, Scaling
 from briareus.table.columns import Column
 from briareus.table.rows import Cells
 
@@ -26,6 +27,8 @@ CURVE_LABELS = 12
 PARTNERS = 4
 # With less of the pull on a model than this, an input is not worth a mention.
 NOTABLE = 0.05
+# Neighbouring values have no quantile error, so with this few of them it cannot tell a good model from none.
+FEW_VALUES = 10
 # The learners in which one input's effect can depend on another's value.
 _WITH_SURFACES = ("thin_plate", "mars", "bmars", "rbf")
 
@@ -42,18 +45,26 @@ class Portrait:
     def output(self) -> Column:
         return self.fitted.by_name[self.model.column]
 
-    @property
+    @cached_property
     def skill(self) -> float | None:
-        """The share that it removes of the error of always guessing the median, or the commonest label."""
+        """The share that it removes of the error of always guessing the usual value; None without rows."""
         model = self.model
+        if not model.rows:
+            return None
         if model.classification:
             error = 1 - model.classification.accuracy
             baseline = 1 - max(map(sum, model.classification.confusion[:-1])) / model.rows
-        elif model.median_quantile_error is None:
-            return None
         else:
-            error, baseline = model.median_quantile_error, model.baseline_median_quantile_error
-        # Where most cells are alike, the median error is none with or without a model.
+            known = self.fitted.quantiles[model.column]
+            weights = np.diff(known.highest, prepend=-1)
+            if len(known.values) > FEW_VALUES:
+                # The mean, since ties can make the median error none for a poor model.
+                error = float(np.trapezoid(model.error_percentiles, dx=0.01))
+                guessed = known.error(known.values, np.full(len(weights), known.at(0.5)))
+                baseline = float(np.average(guessed, weights=weights))
+            else:
+                error = math.sqrt(model.mean_squared_error or 0)
+                baseline = math.sqrt(np.cov(known.values, fweights=weights, ddof=0))
         return max(0, 1 - error / baseline) if baseline else None
 
     @cached_property
@@ -74,7 +85,15 @@ class Portrait:
     def notable(self) -> list[str]:
         return [name for name, pull in self.pulls.items() if pull >= NOTABLE] or list(self.pulls)[:1]
 
+    def scalings(self, usual: dict[str, Scaling]) -> dict[str, Scaling]:
+        """Of the output and then each input that it is drawn against: its own, or if it has none, the `usual`."""
+        formula, names = self.model.formula, [self.model.column, *list(self.pulls)[:PARTNERS]]
+        own = {axis.column: axis.scaling for axis in (formula.output_axis, *formula.input_axes)}
+        chosen = own if any(own[name] != IDENTITY for name in names) else usual
+        return {name: chosen[name] for name in names}
+
     def view(self, scalings: dict[str, Scaling], allowance: Allowance) -> Json:
+        """`scalings` are as the method of that name gives them."""
         model, lines = self.model, self.model.text.splitlines()
         view = model.model_dump(include={"column", "learner", "rows", "median_quantile_error", "classification"})
         if left_out := len(lines[allowance.rule_lines :]):
@@ -84,7 +103,8 @@ class Portrait:
             "baseline": model.baseline_median_quantile_error,
             "held_out": model.held_out.median_quantile_error,
             "pulls": [[name, round(pull, 3)] for name, pull in self.pulls.items()],
-            "partners": list(self.pulls)[:PARTNERS],
+            "partners": list(scalings)[1:],
+            "scalings": [scaling.describe(name) for name, scaling in scalings.items()],
             "percentiles": shares(np.array(model.error_percentiles)),
             "text": "\n".join(clipped(line, 2000) for line in lines),
         }
@@ -98,11 +118,11 @@ class Portrait:
         if self.survey:
             drawn = self.survey.drawn
             view["predicted"] = plotted(self._predict(drawn.cells, len(drawn.numbers)))
-            view |= self._misses(self.survey.misses[model.column], view["partners"], scalings)
+            view |= self._misses(self.survey.misses[model.column], scalings)
         return view
 
-    def _misses(self, misses: Misses, partners: list[str], scalings: dict[str, Scaling]) -> Json:
-        cells = {name: misses.worst.cells[name] for name in (self.model.column, *partners)}
+    def _misses(self, misses: Misses, scalings: dict[str, Scaling]) -> Json:
+        cells = {name: misses.worst.cells[name] for name in scalings}
         empty = np.where(misses.counts, 0, np.nan)
         return {
             "worst": {

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from briareus import words
+from briareus.checks.report import RelationReport
 from briareus.report.models import Portrait
 from briareus.results import Results, Summary
 
@@ -32,6 +33,10 @@ def sentences(results: Results, portraits: Sequence[Portrait], has_rows: bool) -
     }
 
 
+def exact_first(results: Results) -> list[RelationReport]:
+    return sorted(results.relations, key=lambda relation: not relation.exact)
+
+
 def _suspect(summary: Summary, has_rows: bool) -> Iterator[str]:
     if summary.flagged_rows is None:
         yield "This job was run with the checks turned off, so it names no suspect cells."
@@ -54,7 +59,7 @@ def _suspect(summary: Summary, has_rows: bool) -> Iterator[str]:
 
 
 def _predictions(results: Results, portraits: Sequence[Portrait]) -> Iterator[str]:
-    rules = [relation.text for relation in results.relations]
+    rules = [_unbroken(relation.text) for relation in exact_first(results)]
     if rules:
         follows = "The table should follow" if results.summary.verdict else "The table follows"
         if len(rules) > NAMED_RULES:
@@ -75,6 +80,11 @@ def _predictions(results: Results, portraits: Sequence[Portrait]) -> Iterator[st
         yield "No model does much better than guessing its column’s usual value."
 
 
+def _unbroken(formula: str) -> str:
+    """A short formula reads best on one line."""
+    return formula.replace(" ", "\N{NO-BREAK SPACE}") if len(formula) <= 30 else formula
+
+
 def _unchecked(results: Results) -> Iterator[str]:
     summary = results.summary
     if summary.flagged_rows is None:
@@ -83,10 +93,9 @@ def _unchecked(results: Results) -> Iterator[str]:
     if not summary.rows:
         yield "The table has no rows."
     if key := next((column.name for column in results.columns if column.role == "key"), None):
-        yield f"The column {key}, which names the rows."
+        yield f"The key column, {key}."
     if aside := [column.name for column in results.columns if column.role == "ignore"]:
-        which = "column {}, which was" if len(aside) == 1 else "columns {}, which were"
-        yield f"The {which.format(words.listing(aside))} set aside."
+        yield f"{words.count(len(aside), 'column')} set aside: {words.listing(aside)}."
     if summary.partly_checked_rows:
         yield f"Cells that are empty, unreadable or a new label, in {words.count(summary.partly_checked_rows, 'row')}."
     if summary.unchecked_rows:

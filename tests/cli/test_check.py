@@ -27,7 +27,10 @@ def run(tmp_path_factory):
 
 def test_analyze_prints_findings_and_writes_files_that_check_can_use(run):
     edited(with_bad_order(), 137, order="=1+1").pipe(edited, 2, order="<r>x</r>").write_csv(run.folder / "odd.csv")
-    done = run("analyze", "odd.csv", "--findings", "f.csv", "--workbook", "w.xlsx", "--model", "m.json")
+    done = run(
+        "analyze", "odd.csv", "--findings", "f.csv", "--workbook", "w.xlsx", "--model", "m.json", "--report", "r.html"
+    )
+    assert "odd.csv: 1 cell looks wrong" in (run.folder / "r.html").read_text("utf-8")
     assert "1 suspect cell in 1 row" in done.stdout
     assert "total is 900" in done.stdout
     assert pl.read_csv(run.folder / "f.csv").select("line", "key", "value").rows() == [(138, "'=1+1", 900)]

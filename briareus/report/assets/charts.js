@@ -47,6 +47,7 @@ function render(chart) {
     exponentformat: "B",
     minorloglabels: "complete",
     nticks: 7,
+    ticklabelstandoff: 4,
     ...axis,
   });
   const font = { family: theme("sans"), size: 12, color: theme("soft") };
@@ -150,7 +151,7 @@ function diagonal(axis, cells) {
   return line(ends, ends, "edge", { width: 1, dash: "dot" }, { hoverinfo: "skip" });
 }
 
-/** Labels for the marked points, each put where it covers no other and stays inside the chart. */
+/** Labels for the marked points, each put where it covers no other and few dots, and stays inside the chart. */
 function callouts(points, [x, xs], [y, ys], size) {
   const pixels = (axis, cells, length) => {
     const position = (cell) => (axis.spread ? axis.at(cell) : axis.layout.type === "log" ? Math.log10(cell) : cell);
@@ -162,6 +163,7 @@ function callouts(points, [x, xs], [y, ys], size) {
   const [across, up] = [pixels(x, xs, width), pixels(y, ys, height)];
   const shown = points.filter((point) => point.x != null && point.y != null);
   const taken = shown.map((point) => ({ x: across(point.x), y: up(point.y), half: 3 }));
+  const dots = xs.flatMap((cell, i) => (cell == null || ys[i] == null ? [] : [{ x: across(cell), y: up(ys[i]) }]));
   const anchor = (axis, cell) => (axis.layout.type === "log" ? Math.log10(cell) : axis.at(cell));
   return shown.map((point, i) => {
     const text = shorten(point.label, 22);
@@ -171,7 +173,9 @@ function callouts(points, [x, xs], [y, ys], size) {
     );
     const inside = spots.filter((spot) => spot.x > half && spot.x < width - half && spot.y > 6 && spot.y < height);
     const clear = (spot) => taken.every((o) => Math.abs(o.x - spot.x) > o.half + half || Math.abs(o.y - spot.y) > 16);
-    const spot = inside.find(clear) ?? inside[0] ?? spots[0];
+    const covered = (spot) => dots.filter((o) => Math.abs(o.x - spot.x) < half && Math.abs(o.y - spot.y) < 10).length;
+    const cost = (spot) => (clear(spot) ? 0 : 1e6) + 3 * covered(spot) + Math.abs(spot.y - from.y) / 6;
+    const spot = inside.reduce((best, other) => (cost(other) < cost(best) ? other : best), inside[0] ?? spots[0]);
     taken.push(spot);
     return {
       text: plain(text),

@@ -58,7 +58,9 @@ function histograms(column) {
   const fitNote = fit
     ? `The line is the fitted ${fit.family} distribution${powered}.`
     : "No standard distribution fits.";
-  const afterNote = scaling?.used ? "As the models see it." : "By its best fit. Its model does better without.";
+  const afterNote = scaling?.used
+    ? "The scaling that was chosen."
+    : "By its best fit, though the column is used unscaled.";
   return [
     histogram(after ? "Before scaling" : "Distribution", `${fitNote} ${countedNote()}`, before, column),
     after && histogram("After scaling", afterNote, after, { name: scaling.text }),
@@ -106,15 +108,20 @@ function scatterPair(column) {
 
   function show(i) {
     const [x, y, model] = [columns.get(pairs[i].x), columns.get(pairs[i].y), models.get(pairs[i].y)];
-    const worst = model?.partners.includes(x.name) ? model.worst : null;
-    const named = (own, field) => worst?.[field][own === y ? 0 : 1 + model.partners.indexOf(own.name)] ?? [];
-    const raw = (own) => ({ column: own, cells: own.cells, named: named(own, "cells") });
-    const scaled = (own) =>
-      own.scaled ? { column: { name: own.scaling.text }, cells: own.scaled, named: named(own, "scaled") } : raw(own);
+    const own = model?.partners.includes(x.name) ? model : null;
+    const worst = own?.worst;
+    // A model lists its output and then its partners.
+    const place = (side) => 1 + own.partners.indexOf(side.name);
+    const raw = (side) => ({ column: side, cells: side.cells, named: worst?.cells[place(side)] ?? [] });
+    const scaled = (side) => {
+      const name = own ? own.scalings[place(side)] : side.scaling?.text;
+      const cells = new Map(side.scaled).get(name);
+      return cells ? { column: { name }, cells, named: worst?.scaled[place(side)] ?? [] } : raw(side);
+    };
     const plot = (title, side) => figure(title, null, (size) => scatter(side(x), side(y), worst?.labels ?? [], size));
     refill(
       holder,
-      x.scaled || y.scaled
+      [x, y].some((side) => scaled(side).column !== side)
         ? h("div.pair", plot("Before scaling", raw), plot("After scaling", scaled))
         : plot("As written", raw),
       h(

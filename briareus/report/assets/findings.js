@@ -8,7 +8,12 @@ const compare = (a, b) =>
 function showFindings() {
   const keyed = data.findings.some((finding) => finding.key);
   const fields = [
-    { title: keyed ? "Row" : "Line", kind: "", of: (finding) => (keyed ? labelOf(finding) : finding.line) },
+    {
+      title: keyed ? "Row" : "Line",
+      kind: "",
+      of: (finding) => (keyed ? labelOf(finding) : finding.line),
+      text: whole,
+    },
     { title: "Column", kind: "", of: (finding) => finding.column },
     { title: "Value", kind: ".number", tone: ".alert", of: (finding) => finding.value },
     { title: "Expected", kind: ".number", of: (finding) => finding.expected, digits: 6 },
@@ -20,7 +25,7 @@ function showFindings() {
   const headings = fields.map((field) =>
     h(`th${field.kind}`, h("button", { onclick: () => sortBy(field) }, field.title)),
   );
-  const row = h("div.card.padded.whole");
+  const row = h("div.card.whole");
   let shown, chosen;
 
   function sortBy(field) {

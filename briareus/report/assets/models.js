@@ -10,7 +10,7 @@ const LEARNERS = {
   bmars: "Adaptive B-splines",
   rbf: "Radial basis functions",
 };
-const OPEN_DEPTH = 3;
+const [OPEN_LEAVES, OPEN_DEPTH] = [10, 3];
 const MOST_CLASSES = 12;
 const bySkill = data.models.toSorted((a, b) => (b.skill ?? -1) - (a.skill ?? -1));
 const SHARE_AXIS = { tickformat: ".3~%", rangemode: "tozero" };
@@ -44,9 +44,9 @@ function modelDetails(model) {
     facts([
       classification && ["Right", percent(classification.accuracy)],
       !classification && ["Median error", percent(model.median_quantile_error)],
-      !classification && ["On held-out rows", percent(model.held_out)],
-      !classification && ["With no model", percent(model.baseline)],
-      model.skill != null && ["Error removed", percent(model.skill)],
+      !classification && ["… on held-out rows", percent(model.held_out)],
+      !classification && ["… with no model", percent(model.baseline)],
+      model.skill != null && ["Overall error removed", percent(model.skill)],
       ["Rows", whole(model.rows)],
     ]),
     model.trees
@@ -61,7 +61,11 @@ function modelDetails(model) {
 
 function treePart(trees) {
   const holder = h("div.tree.scroll", { tabindex: 0 });
-  const show = (i) => fill(holder, treeNode(trees[i].root, trees[i].output, 0));
+  const show = (i) =>
+    fill(
+      holder,
+      treeNode(trees[i].root, trees[i].output, leaves(trees[i].root) <= OPEN_LEAVES ? Infinity : OPEN_DEPTH),
+    );
   show(0);
   const choices = trees.map((tree, i) => [i, shorten(tree.output, 50)]);
   const title =
@@ -71,14 +75,17 @@ function treePart(trees) {
   return [h("div", title, trees.length > 1 && h("p.note", "The label with the highest share is predicted.")), holder];
 }
 
+const leaves = (node) => (node.question ? leaves(node.yes) + leaves(node.no) : 1);
+
+/** `depth` is how many levels start open. */
 function treeNode(node, output, depth) {
   const rows = h("span.note", count(node.rows, "row"));
   if (!node.question)
     return h("div.leaf", node.formula ? `${output} = ${node.formula}` : "Further rules, left out for room", " ", rows);
-  const branch = (answer) => h("li", h("span.answer", answer), treeNode(node[answer], output, depth + 1));
+  const branch = (answer) => h("li", h("span.answer", answer), treeNode(node[answer], output, depth - 1));
   return h(
     "details",
-    { open: depth < OPEN_DEPTH },
+    { open: depth > 0 },
     h("summary", `${node.question}?`, " ", rows),
     h("ul", branch("yes"), branch("no")),
   );
@@ -104,7 +111,7 @@ function curvesPart(model) {
 }
 
 function surfaceFigure(output, { inputs, x: xs, y: ys, z }) {
-  return figure(`By ${inputs.join(" and ")} together`, null, () => {
+  return figure(`${output.name} by ${inputs.join(" and ")}`, null, () => {
     const [x, y] = [axisOf(columns.get(inputs[0]), xs), axisOf(columns.get(inputs[1]), ys)];
     const trace = {
       type: "contour",
@@ -115,11 +122,12 @@ function surfaceFigure(output, { inputs, x: xs, y: ys, z }) {
       hoverinfo: "text",
       colorscale: [
         [0, theme("blue-wash")],
-        [1, theme("blue")],
+        [1, theme("dot")],
       ],
       line: { color: theme("card"), width: 0.5 },
-      showscale: !isDate(output),
-      colorbar: { thickness: 8, outlinewidth: 0, title: { text: plain(shorten(titleOf(output), 28)), side: "right" } },
+      showscale: false,
+      ncontours: 9,
+      contours: { showlabels: !isDate(output), labelfont: { color: theme("ink"), size: 11 } },
     };
     return { traces: [trace], x: x.layout, y: y.layout };
   });
@@ -138,14 +146,15 @@ function predictedFigure(model) {
 }
 
 function percentileFigure({ percentiles }) {
-  return figure("Errors, from least to worst", `Nine rows in ten are within ${percent(percentiles[90])}.`, () => ({
+  const note = `Nine rows in ten ${percentiles[90] ? `are within ${percent(percentiles[90])}` : "have none"}.`;
+  return figure("Errors, from least to worst", note, () => ({
     traces: [
       line(
         percentiles.map((_, i) => i / 100),
         percentiles,
       ),
     ],
-    x: { title: "share of rows", ...SHARE_AXIS },
+    x: { title: "share of rows", ...SHARE_AXIS, range: [0, 1.01], dtick: 0.25 },
     y: { title: "error", ...SHARE_AXIS },
   }));
 }
@@ -172,7 +181,7 @@ function orderFigure({ order, worst, classification }) {
       return {
         ...plan,
         showlegend: order.rows > 1,
-        annotations: callouts(points, [x, [1, data.rows]], [y, [0, ...worst.errors]], size),
+        annotations: callouts(points, [x, [1, data.rows, ...worst.rows]], [y, [0, 0, ...worst.errors]], size),
       };
     },
   );

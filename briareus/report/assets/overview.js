@@ -31,7 +31,7 @@ function showMap(chooseModel) {
     });
     const headings = [
       h("th", "Output"),
-      h("th", "Error removed"),
+      h("th.skill", "Error removed"),
       inputs.map((name) => h("th.input", { title: name }, h("span", name))),
     ];
     const crowded = inputs.reduce((sum, name) => sum + Math.min(name.length, 18) + 2, 0) > 110 ? ".crowded" : "";
@@ -41,7 +41,7 @@ function showMap(chooseModel) {
       h(`div.map.scroll${crowded}`, { tabindex: 0 }, h("table", h("thead", h("tr", headings)), h("tbody", rows))),
       h(
         "p.tally.note",
-        "The larger a dot, the more that input moves the output’s prediction. Error removed is against always guessing the usual value. ",
+        "The larger a dot, the more that input moves the output’s prediction. Error removed is a share of the error of always guessing the usual value. ",
         shown.length < bySkill.length && [
           `These are the best ${shown.length} of ${count(bySkill.length, "model")}. `,
           more,
@@ -85,13 +85,14 @@ function dimensionFigure({ points, fractal_dimension: dimension }) {
         ),
       );
     }
+    const ticks = xs.filter((x) => xs.length < 8 || Math.log2(x) % 2 === 0);
     return {
       traces,
       x: {
         title: "box size, as a share of the range",
         type: "log",
-        tickvals: xs,
-        ticktext: xs.map((x) => (x < 1 ? `1/${1 / x}` : "1")),
+        tickvals: ticks,
+        ticktext: ticks.map((x) => (x < 1 ? `1/${1 / x}` : "1")),
       },
       y: { title: "pairs of rows in one box", type: "log", dtick: 1 },
     };
