@@ -32,7 +32,7 @@ ODDS_PER_CELL = 20
 # Runners-up are listed for a little over a tenth of the rows, up to a little over 100,000.
 LISTED_SHARE, MAX_LISTED = 0.125, 110_000
 EXAMINED_PER_LISTED = 2.5
-CALIBRATION_ROWS, CALIBRATION_CELLS = 5000, 1_000_000
+CALIBRATION_ROWS, CALIBRATION_CELLS = 5000, 400_000
 # Mixtures from different starts err differently, so several are averaged.
 MIXTURE_SCALES = (NORMAL, LOG, NORMAL, LOG)
 MIXTURE_WEIGHT = 0.6

@@ -15,6 +15,8 @@ from briareus.table.rows import Cells
 
 # More rows than this add time and next to no precision.
 MAX_ROWS = 10_000
+# A cell's readings take a hundred bytes, so a wide table gets fewer rows, down to a floor.
+MAX_CELLS, MIN_ROWS = 1_000_000, 2000
 
 
 def matrix(columns: Sequence[Column], cells: Cells, rows: slice = slice(None)) -> Floats:
@@ -42,7 +44,7 @@ class CheckSample:
         columns = sorted(columns, key=lambda column: column.name)
         rulers = [Ruler.of(column, sample[column.name]) for column in columns]
         packed = pack_rulers(rulers)
-        readings = read_rows(packed, matrix(columns, sample, slice(MAX_ROWS)))
+        readings = read_rows(packed, matrix(columns, sample, slice(min(MAX_ROWS, max(MIN_ROWS, MAX_CELLS // len(columns))))))
         return cls(
             columns=columns,
             levels=np.array([len(column.levels) for column in columns]),
