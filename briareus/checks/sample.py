@@ -44,7 +44,9 @@ class CheckSample:
         columns = sorted(columns, key=lambda column: column.name)
         rulers = [Ruler.of(column, sample[column.name]) for column in columns]
         packed = pack_rulers(rulers)
-        readings = read_rows(packed, matrix(columns, sample, slice(min(MAX_ROWS, max(MIN_ROWS, MAX_CELLS // len(columns))))))
+        readings = read_rows(
+            packed, matrix(columns, sample, slice(min(MAX_ROWS, max(MIN_ROWS, MAX_CELLS // len(columns)))))
+        )
         return cls(
             columns=columns,
             levels=np.array([len(column.levels) for column in columns]),

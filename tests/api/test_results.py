@@ -114,6 +114,6 @@ def test_results_can_be_queried_in_plain_sql(distributed_service, table, local):
         models = local.results.models
         assert query("text", "models", "ORDER BY position") == [(model.text,) for model in models]
         assert query("count(*)", "tree_nodes") == [(sum(model.nodes for model in models),)]
-        best = local.results.scalings[1].candidates[0]
+        best = min(local.results.scalings[1].candidates, key=lambda candidate: candidate.a2)
         rest = "AND column_name = 'price' ORDER BY a2 LIMIT 1"
         assert query("family, a2", "scaling_candidates", rest) == [(best.family, best.a2)]
