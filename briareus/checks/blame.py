@@ -28,8 +28,10 @@ AS_CALM, RIVAL = 2.5, 0.4
 ORDINARY = 3.3
 # The mixtures' tails are not fitted, so they may lead the trees by little, or else stay short of any flag.
 MIXTURE_LEAD, MIXTURE_ALONE = 3.0, 10.0
+# In deciding blame, the trees' evidence counts in full only up to this.
 SURE = 8.0
-EXTREME = 3.0
+# What a value beyond this normal score adds to its row's claim to a closer look.
+EXTREME_SCORE, EXTREME = 2.8, 3.0
 # A change of under about SLIGHT in normal score has its odds multiplied by as little as NEAR.
 SLIGHT, NEAR = 0.5, 0.1
 # The prior share of wrong cells. It sets how a culprit's rivals rank among other rows' suspects.
@@ -47,7 +49,7 @@ class Judged(NamedTuple):
     @property
     def alarm(self) -> Floats:
         """Each row's claim to a closer look. An extreme value may be a slip, which the trees alone cannot see."""
-        return np.asarray((self.evidence + EXTREME * (np.abs(self.readings[:, :, NORMAL]) > 2.8)).max(axis=1))
+        return np.asarray((self.evidence + EXTREME * (np.abs(self.readings[:, :, NORMAL]) > EXTREME_SCORE)).max(axis=1))
 
     def take(self, rows: Ints) -> "Judged":
         return Judged(self.readings[rows], self.forecasts[rows], self.evidence[rows])

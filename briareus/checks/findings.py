@@ -91,6 +91,7 @@ def _rule_breakers(
         if all(suspect.score < min(score, checker.threshold) for suspect in listed):
             sure = [s.column for s in listed if not s.alternatives and s.score >= checker.threshold / 2]
             cells.append((row, sure[0] if sure else members[0]))
+    step = checker.columns[members[0]].step
     implied = relation.implied({name: rows.cells[name][[row for row, _ in cells]] for name in relation.columns})[0]
     for ((row, column), expected, low, high), value in zip(
         _with_expectations(checker, rows, cells), implied.tolist(), strict=True
@@ -98,7 +99,7 @@ def _rule_breakers(
         if column == members[0] and relation.kind == "order":
             expected, low, high = max(expected, value), max(low, value), max(high, value)
         elif column == members[0]:
-            expected = low = high = float(f"{value:.15g}")
+            expected = low = high = float(f"{round(value / step) * step if step else value:.15g}")
         yield Suspect(row, column, score, expected, low, high, tuple(other for other in members if other != column))
 
 

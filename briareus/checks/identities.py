@@ -17,6 +17,8 @@ MIN_ROWS = 15
 MIN_SHARE = 0.85
 # An inexact relation's noise is at most this share of its column's spread; it holds to so many deviations.
 TIGHT, DEVIATIONS = 0.03, 4.0
+# Any trend holds to within the rounding of a coarse enough column, so an exact relation's noise is bounded too.
+COARSE = 0.06
 MAX_TERMS, MAX_INEXACT_TERMS = 12, 3
 _PAIRS_TRIED = 3
 
@@ -52,7 +54,7 @@ class IdentitySearch:
         coefficients, constant = _simplest(x, y, coefficients, self.kind)
         noise = 1.48 * np.median(np.abs(y - coefficients @ x - constant))
         terms = [term for term, coefficient in zip(terms, coefficients, strict=True) if coefficient]
-        if not terms or noise > 10 * TIGHT * _spread(y):
+        if not terms or noise > COARSE * _spread(y):
             return None
 
         target, *sources = columns = [self.columns[i] for i in (0, *terms)]
@@ -62,7 +64,7 @@ class IdentitySearch:
             constant=float(f"{np.exp(constant):.12g}") if self.kind == "product" else constant,
             coefficients=coefficients[coefficients != 0].tolist(),
             tolerance=0.501 * target.step,
-            relative_tolerance=1e-6 if not target.step else 1e-12,
+            relative_tolerance=_relative_rounding(self.cells[0], target.step),
             roundings=[0] * len(terms),
         )
         # Whole numbers are taken for counts, which were never rounded.
@@ -78,6 +80,18 @@ class IdentitySearch:
         return next(
             (f for f, share in zip(forms, shares, strict=True) if share >= max(MIN_SHARE, max(shares) - 0.005)), None
         )
+
+
+def _relative_rounding(cells: Floats, step: float) -> float:
+    """How far a cell may be off for its size, where large values were cut to a few significant digits."""
+    if not step:
+        return 1e-6
+    for digits in range(4, 9):
+        units = np.abs(cells[np.abs(cells) >= step * 10**digits])
+        units = units / 10 ** (np.floor(np.log10(units)) + 1 - digits)
+        if len(units) >= 3 and np.allclose(units, np.rint(units), rtol=0, atol=1e-5):
+            return float(5 / 10**digits)
+    return 1e-12
 
 
 def _spread(values: Floats) -> float:

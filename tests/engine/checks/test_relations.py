@@ -61,3 +61,16 @@ def test_none_is_invented(seed):
         f"l{i}": rng.choice(list("abc"), 200) for i in range(2)
     }
     assert relations(table) == {}
+
+
+def test_a_trend_is_no_rule_for_fitting_within_a_coarse_columns_rounding(rng):
+    month = rng.integers(1, 13, 600)
+    assert relations({"month": month, "quarter": (month + 2) // 3}) == {}
+
+
+def test_cells_cut_to_five_significant_digits_obey(rng):
+    length, height = rng.integers(5, 900, 800), rng.integers(3, 30, 800)
+    ratio = [float(f"{value:.5g}") for value in (length / height).round(3)]
+    analysis = briareus.analyze({"length": length, "height": height, "ratio": ratio})
+    assert [(rule.text, rule.share) for rule in analysis.results.relations] == [("ratio = length / height", 1)]
+    assert analysis.findings() == []
