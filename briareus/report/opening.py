@@ -51,7 +51,7 @@ def _suspect(summary: Summary, has_rows: bool) -> Iterator[str]:
         counts = Counter(summary.flagged_cells).most_common()
         named = words.listing([f"{name} ({count:,})" for name, count in counts[:3]])
         if len(counts) == 1:
-            yield f"{'It is' if counts[0][1] == 1 else 'All are'} in {counts[0][0]}."
+            yield f"{'It is' if counts[0][1] == 1 else 'All are'} in the column {counts[0][0]}."
         else:
             yield f"They are in {named}." if len(counts) <= 3 else f"The columns with the most are {named}."
     if not has_rows:

@@ -130,7 +130,7 @@ function peersFigure(finding, view, own) {
       `${column.name}: ${cellText(column, column.cells[i])}`,
     ];
     const here = x.at(view.own);
-    const range = low == null ? "" : ` (${written(finding.low, 6)} to ${written(finding.high, 6)})`;
+    const caps = { symbol: "line-ew", size: 14, line: { color: theme("ink"), width: 2 } };
     const ring = { size: 9, color: theme("card"), line: { color: theme("ink"), width: 2 } };
     const traces = [
       view.expected && !isLabel(column) && diagonal(x, xs),
@@ -142,8 +142,15 @@ function peersFigure(finding, view, own) {
         hover,
       ),
       line([here, here], [expected, own].map(y.at), "alert", { width: 1, dash: "dot" }, { hoverinfo: "skip" }),
-      line([here, here], [low, high].map(y.at), "ink", { width: 3 }, { hoverinfo: "skip" }),
-      { ...marked([here], [y.at(expected)], [`expected: ${written(finding.expected, 6)}${range}`]), marker: ring },
+      high !== low &&
+        line(
+          [here, here],
+          [low, high].map(y.at),
+          "ink",
+          {},
+          { mode: "lines+markers", marker: caps, hoverinfo: "skip" },
+        ),
+      { ...marked([here], [y.at(expected)], [`expected: ${written(finding.expected, 6)}`]), marker: ring },
       marked([here], [y.at(own)], [`${labelOf(finding)}: ${written(finding.value)}`], 11),
     ];
     const points = [
@@ -157,8 +164,9 @@ function peersFigure(finding, view, own) {
   };
   const chart = figure(null, null, plan, "div.chart.tall");
   chart.lastChild.ariaLabel = `${column.name} against ${view.title}, with this row marked`;
+  const range = `${written(finding.low, 6)} to ${written(finding.high, 6)}`;
   chart.append(
-    h("p.note", low != null && high !== low && "The bar is the range that holds 99% of right values. ", sampleNote()),
+    h("p.note", low != null && high !== low && `The bar, ${range}, holds 99% of right values. `, sampleNote()),
   );
   return chart;
 }
