@@ -38,3 +38,10 @@ def test_the_report_loses_its_rows_with_the_dataset_as_an_imported_model_has_non
 def test_a_failed_job_has_no_report(api):
     failed = api.submit(orders(5), wait=60).json()
     problem(api.get(f"/jobs/{failed['job_id']}/report"), 409, "results_not_ready")
+
+
+def test_jobs_without_checks_or_without_rows_have_reports(api):
+    unchecked = api.analyze(orders(), {"checks": {"enabled": False}})
+    assert b"No cells were checked" in api.result(unchecked, "report")
+    empty = api.analyze(orders().head(0), {"reference": api.analyze(orders())["id"]})
+    assert b"This table fails" in api.result(empty, "report")
