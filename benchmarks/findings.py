@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.neighbors import NearestNeighbors
 
 import briareus
 from benchmarks import planting
@@ -77,7 +78,9 @@ def rare_classes(arguments):
         label = table.pop("is_outlier")
         scored = briareus.analyze(table, threads=1).score(table.to_dict("records"))
         scores = {"Briareus": [result["score"] for result in scored]}
-        scores |= {peer: planting.PEERS[peer](table) for peer in ("IsolationForest", "5th neighbour on ranks")}
+        scores["IsolationForest"] = planting.isolation_forest(table)
+        neighbours = NearestNeighbors(n_neighbors=5).fit((table - table.mean()) / (table.std() + 1e-300))
+        scores["5th neighbour, standardised"] = neighbours.kneighbors()[0][:, -1]
         rows.append({who: roc_auc_score(label, own) for who, own in scores.items()})
     print_table(f"Mean row AUC on {len(rows)} tables whose labels mark rare classes", [dict(pd.DataFrame(rows).mean())])
 

@@ -86,6 +86,8 @@ def print_table(title, rows):
     """A list of dicts with the same keys, as Markdown."""
 
     def cell(value):
+        if isinstance(value, float | np.floating) and np.isnan(value):
+            return ""
         if isinstance(value, float | np.floating):
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
         return f"{value:,}" if isinstance(value, int | np.integer) else str(value)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from briareus.arrays import Floats, Ints, PackedFloats
-from briareus.checks.blame import Blame, Judge, Judged
+from briareus.checks.blame import NEAR, Blame, Judge, Judged
 from briareus.checks.check import Check
 from briareus.checks.clusters import Clusters
 from briareus.checks.expectation import Expectation, expect
@@ -99,7 +99,8 @@ class Checker(Document):
         """Each row's score (NaN if no cell could be judged), and the cells with a score of `listed_from` or more."""
         scores, suspects = [np.empty(0)], []
         for start, judged in self.batches(cells):
-            score = judged.evidence.max(axis=1) / LN10
+            # A row that gets no closer look strays only slightly, and is discounted as that look would have done.
+            score = (judged.evidence.max(axis=1) + np.log(NEAR)) / LN10
             rows = np.flatnonzero(judged.alarm / LN10 >= self.examined_from)
             if len(rows):
                 judged = judged.take(rows)

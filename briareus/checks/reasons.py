@@ -56,10 +56,10 @@ class Explainer:
             advice = f"; it may be {words.number(suspect.meant, 12)} with {_SLIPS[suspect.slip]}"
         elif suspect.slip == "zero":
             advice = "; the zero may stand for a missing value"
-        if suspect.alternatives:
-            either = words.listing(["it", *(columns[other].name for other in suspect.alternatives)], "or")
-            advice += f"; the data cannot tell whether {either} is wrong"
-        return advice
+        others = [columns[other].name for other in suspect.alternatives]
+        if advice and others:
+            return f"{advice}, though {words.listing(others, 'or')} could as well be the wrong cell"
+        return f"; the data cannot tell whether {words.listing(['it', *others], 'or')} is wrong" if others else advice
 
 
 def _expectation(column: Column, suspect: Suspect) -> str:

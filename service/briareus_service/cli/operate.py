@@ -61,7 +61,7 @@ def serve(
     serving.require_key_beyond_loopback(settings, open_database(data_dir))
     name = f"[{settings.host}]" if ":" in settings.host else settings.host
     address = f"http://{name}:{settings.port}"
-    typer.echo(f"Briareus is starting at {address}, with its API docs at {address}/docs. Try:")
+    typer.echo(f"Briareus is starting at {address} (API docs: {address}/docs). Open it, or try:")
     typer.echo(f"  curl -F file=@examples/orders.csv '{address}/v1/jobs?wait=60'")
     serving.serve(settings)
 
