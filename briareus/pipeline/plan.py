@@ -55,7 +55,7 @@ class Plan(Document):
     @classmethod
     def of(cls, rows: int, columns: int, options: Options) -> Self:
         sample_rows = min(rows, options.sample_rows, MAX_SAMPLE_CELLS // columns)
-        block_rows = CHUNK_ROWS * max(1, CELLS_PER_BLOCK // (columns * CHUNK_ROWS))
+        block_rows = _block_rows(rows, columns)
         blocks = max(1, math.ceil(rows / block_rows))
         if options.reference:
             return cls(parts={"read": 1, "apply": blocks, "summarise": 1}, sample_rows=0, block_rows=block_rows)
@@ -83,6 +83,12 @@ class Plan(Document):
         """The share of all steps done, once so many of `stage` are."""
         counts = list(self.parts.values())
         return (sum(counts[: list(self.parts).index(stage)]) + parts_done) / sum(counts)
+
+
+def _block_rows(rows: int, columns: int) -> int:
+    """For equal blocks, an even number of them unless the table is small, so that no worker is left with a sliver."""
+    blocks = 2 * math.ceil(rows * columns / (2 * CELLS_PER_BLOCK)) if 4 * rows * columns > CELLS_PER_BLOCK else 1
+    return CHUNK_ROWS * max(1, math.ceil(rows / (blocks * CHUNK_ROWS)))
 
 
 def _model_parts(options: ModelOptions, fit_steps: int, blocks: int, sampled: bool) -> dict[Stage, int]:
