@@ -26,8 +26,8 @@ from briareus.table.rows import Cells
 MIN_NUMBERS = 5
 # Evidence that about one right cell in a hundred has.
 STRANGE = 2.0
-# A clean cell has evidence of t or more with a chance of at most 1 in t, and of about 1 in 5t for the shapes
-# met in practice. So this many times a table's cells makes a flag on a clean table a once-in-a-hundred event.
+# A clean cell has evidence of t or more with a chance of at most 1 in t, and far less for most shapes.
+# With this many times a table's cells, under one clean table in a hundred has a flag.
 ODDS_PER_CELL = 20
 # Runners-up are listed for a little over a tenth of the rows, up to a little over 100,000.
 LISTED_SHARE, MAX_LISTED = 0.125, 110_000
