@@ -11,7 +11,7 @@ from briareus.checks.blame import NEAR, Blame, Judge, Judged
 from briareus.checks.check import Check
 from briareus.checks.clusters import Clusters
 from briareus.checks.expectation import Expectation, expect
-from briareus.checks.forest import empty_forest, plant
+from briareus.checks.forest import MAX_TREES, empty_forest, plant
 from briareus.checks.relation import Relation
 from briareus.checks.rulers import CELL, Ruler, pack_rulers
 from briareus.checks.sample import matrix
@@ -60,7 +60,7 @@ class Checker(Document):
     listed_from: float = -99
     """An unflagged cell is listed from this score up."""
     examined_from: float = -99
-    """Rows in which the trees alone find no cell with this score get no closer look."""
+    """Rows whose `Judged.alarm`, as a score, is under this get no closer look."""
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -114,7 +114,7 @@ class Checker(Document):
         """What the given cells should be, whatever they hold."""
         distinct, place = np.unique(rows, return_inverse=True)
         batches = self.batches({name: cells[name][distinct] for name in self.places})
-        forecasts = np.empty((len(rows), len(self.judge.forest.trees[0]), 4))
+        forecasts = np.empty((len(rows), MAX_TREES + 1, 4))
         for start, judged in batches:
             inside = np.flatnonzero((place >= start) & (place < start + len(judged.evidence)))
             forecasts[inside] = judged.forecasts[place[inside] - start, columns[inside]]

@@ -14,7 +14,6 @@ from briareus.documents import Document
 from briareus.kernels import summing_kernel
 
 MAX_COLUMNS = 24
-MAX_ROWS = 5000
 ITERATIONS = 6
 # Readings are held within this, so that powers of their distances neither overflow nor vanish.
 LIMIT = 50.0

@@ -156,7 +156,7 @@ def _mixtures(
     readings = sample.readings[: len(evidence)]
     for group in _groups(neighbours, np.isnan(sample.cells[:, : len(evidence)])):
         own = evidence[:, group]
-        rows = np.flatnonzero((own.min(axis=1) > -np.inf) & (own.max(axis=1) < SUSPECT))[: clusters.MAX_ROWS]
+        rows = np.flatnonzero((own.min(axis=1) > -np.inf) & (own.max(axis=1) < SUSPECT))
         if len(group) < 2 or len(rows) < max(MIN_MIXTURE_ROWS, 4 * len(group)):
             continue
         kept = readings[rows][:, group]
