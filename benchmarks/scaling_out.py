@@ -16,11 +16,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import psutil
 import psycopg
 
-from benchmarks.harness import print_table, timed
-from benchmarks.overhead import as_csv, wait_until_warm
+from benchmarks.harness import print_table, related, timed
 from tests.support import servers
 from tests.support.client import Client
 
@@ -32,7 +32,7 @@ def worker_on(core, cluster, log):
     pin = partial(os.sched_setaffinity, 0, {sorted(os.sched_getaffinity(0))[core]})
     command = servers.BRIAREUS, "worker", "--workers", 1
     with servers.Process(*command, env=cluster.env, log=log, preexec_fn=pin, stdout=subprocess.DEVNULL) as worker:
-        wait_until_warm(log, 1)
+        servers.wait_until_warm(log, 1)
         yield worker
 
 
@@ -50,7 +50,9 @@ def run_jobs(api, datasets):
 
 def scale_out(cluster, api, folder, given):
     def upload(rows, seed=0):
-        return api.post("/datasets", files={"file": as_csv(rows, seed)}).json()
+        return api.post(
+            "/datasets", files={"file": pl.from_pandas(related(rows, seed=seed)).write_csv().encode()}
+        ).json()
 
     loads = {
         f"{given.jobs} jobs of 5,000 rows": [upload(5000, seed) for seed in range(given.jobs)],

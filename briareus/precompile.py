@@ -26,14 +26,18 @@ def each_choice() -> Iterator[dict[str, Any]]:
         yield {"model": {"learner": learner, "subsets": {}}}
 
 
-def precompile(only_defaults: bool = False) -> None:
+def example() -> dict[str, Any]:
+    """A small table that reaches every kernel of a job."""
     rng = np.random.default_rng(0)
     count, price, label = rng.integers(1, 40, 300), rng.lognormal(3, 0.5, 300), rng.choice(["a", "b", "c"], 300)
     total = count * price * np.where(label == "a", 2, 1) * rng.normal(1, 0.02, 300)
     total[0] *= 100
-    table = {"count": count, "price": price, "label": label, "total": total, "weight": rng.normal(count, 1)}
+    return {"count": count, "price": price, "label": label, "total": total, "weight": rng.normal(count, 1)}
+
+
+def precompile(only_defaults: bool = False) -> None:
     for options in [{}] if only_defaults else each_choice():
-        analyze(table, options)
+        analyze(example(), options)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,10 @@ def wait_for(condition, seconds=90):
     raise TimeoutError(f"{condition} did not hold within {seconds} s")
 
 
+def wait_until_warm(log, processes):
+    wait_for(lambda: log.read_text().count("A worker is ready") >= processes, seconds=300)
+
+
 def program(name, folders=None):
     """A system program's path. Without it the test is skipped, except in CI."""
     debian = os.pathsep.join(map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)))

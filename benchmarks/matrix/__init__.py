@@ -1,0 +1,1 @@
+"""Every stage, learner, format and result, through every interface and at every size."""

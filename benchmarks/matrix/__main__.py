@@ -1,0 +1,179 @@
+"""The benchmark matrix. It prints each measurement, then each goal, and exits with 1 if one is missed.
+
+It needs Linux, PostgreSQL's and Redis's programs, and the `test` and `bench` extras.
+"""
+
+import argparse
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import get_args
+
+from benchmarks.harness import print_table
+from benchmarks.matrix import goals
+from benchmarks.matrix.interfaces import (
+    RESULTS,
+    Command,
+    Cost,
+    Http,
+    Python,
+    command_cost,
+    in_new_process,
+    outlier_tree_cost,
+)
+from benchmarks.matrix.tables import FORMATS, REAL, generated
+from briareus.learners.options import ModelOptions
+from tests.support import servers
+from tests.support.client import Client
+
+INTERFACES = "Python", "command", *goals.SERVICES, goals.PEER
+LEARNERS = get_args(ModelOptions.model_fields["learner"].annotation)
+# The largest table of each sweep, in cells, unless --full is given. The peer takes hours on the largest.
+MOST_CELLS = {"jobs": 50_000_000, "results": 10_000_000, "formats": 10_000_000, "learners": 1_000_000}
+PEER_CELLS, PEER_COLUMNS = 10_000_000, 65
+# The benchmarks that race one part of Briareus against its own peer, and whether each takes --data.
+RACES = {"scaling": False, "trees": True, "thesis": True, "findings": True, "learners": True, "reading": False}
+RACES |= {"scoring": False, "scaling_out": False, "report": False}
+
+
+class Matrix:
+    def __init__(self, given, folder, interfaces):
+        self.given, self.folder, self.interfaces = given, folder, interfaces
+        shapes = [generated(rows, columns) for columns in given.columns for rows in given.rows]
+        self.tables = [table for table in shapes if table.cells <= MOST_CELLS["jobs"]] + REAL * given.real
+
+    def fits(self, table, sweep):
+        return self.given.full or table.cells <= MOST_CELLS[sweep]
+
+    def saved(self, frame, form):
+        FORMATS[form](frame, path := self.folder / f"table.{form}")
+        return path
+
+    def jobs(self):
+        """The default job with its stages, and then every result of it."""
+        costs = {}
+        for table in self.tables:
+            path = self.saved(table.make(), "csv")
+            results = (
+                self.given.results if self.fits(table, "results") else {"findings", "errors"} & {*self.given.results}
+            )
+            costs[table] = {name: own.run(path, {}, results) for name, own in self.interfaces.items()}
+            if goals.PEER in self.given.interfaces and table.cells <= PEER_CELLS and table.columns <= PEER_COLUMNS:
+                costs[table][goals.PEER] = {"job": in_new_process(outlier_tree_cost, path, self.given.threads)}
+            show(f"{table}: the default job, its stages and its results", costs[table])
+        return goals.of_jobs(costs)
+
+    def formats(self):
+        for table in filter(lambda table: self.fits(table, "formats"), self.tables):
+            frame = table.make()
+            forms = [form for form in self.given.formats if form != "xlsx" or self.given.full or table.cells <= 1e6]
+            self._vary(f"{table} in each format", {form: (self.saved(frame, form), {}) for form in forms}, "read")
+        return ()
+
+    def learners(self):
+        for table in filter(lambda table: self.fits(table, "learners"), self.tables):
+            path = self.saved(table.make(), "csv")
+            cases = {learner: (path, {"model": {"learner": learner}}) for learner in self.given.learners}
+            self._vary(f"{table} with each learner", cases, "model")
+        return ()
+
+    def _vary(self, title, cases, stage):
+        """An interface adds the same to every case, so without --full only the first is used."""
+        costs = defaultdict(dict)
+        for name, interface in list(self.interfaces.items())[: None if self.given.full else 1]:
+            for case, (path, options) in cases.items():
+                own = interface.run(path, options)
+                costs[name][case] = own["job"]
+                if f"stage {stage}" in own:
+                    costs[f"{name}, {stage} stage"][case] = own[f"stage {stage}"]
+        show(title, costs)
+
+    def starts(self):
+        path = self.saved(generated(500, 10).make(), "csv")
+        command_cost("analyze", path)
+        costs = {
+            "briareus --help": min(command_cost("--help") for _ in range(3)),
+            "briareus analyze, warm": min(command_cost("analyze", path) for _ in range(3)),
+        }
+        start, cold = time.perf_counter(), {"NUMBA_CACHE_DIR": str(self.folder / "kernels")}
+        with servers.embedded(self.folder / "new", self.given.threads, cold) as service, Client(service.url) as api:
+            api.analyze(path.read_bytes())
+            costs["first job after an install"] = Cost(time.perf_counter() - start, 0)
+        show("Starting", {"cost": costs})
+        return goals.of_starts(costs)
+
+    def races(self):
+        for module, takes_data in RACES.items() if self.given.data else ():
+            data = ["--data", self.given.data] * takes_data
+            subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *data], check=True, env=ONE_THREAD)
+        return ()
+
+
+SWEEPS = "starts", "jobs", "formats", "learners", "races"
+ONE_THREAD = dict(os.environ)
+
+
+def show(title, costs):
+    """`costs[column][row]`, as seconds and megabytes."""
+
+    def cell(cost):
+        return "" if cost is None else f"{cost.seconds:.3g} s" + f", {cost.megabytes:,.0f} MB" * bool(cost.megabytes)
+
+    tasks = dict.fromkeys(task for own in costs.values() for task in own)
+    print_table(title, [{"": task} | {name: cell(own.get(task)) for name, own in costs.items()} for task in tasks])
+
+
+@contextlib.contextmanager
+def started(names, threads, folder):
+    log, interfaces = folder / "log", {"Python": Python(threads), "command": Command(threads)}
+    with contextlib.ExitStack() as stack:
+        if "SQLite" in names:
+            service = stack.enter_context(servers.embedded(folder / "data", threads, log=log))
+            interfaces["SQLite"] = Http(service.url, service)
+        if "PostgreSQL" in names:
+            cluster = stack.enter_context(servers.Cluster([threads], log=log, durable=True))
+            interfaces["PostgreSQL"] = Http(cluster.api.url, cluster.api, *cluster.workers)
+        if services := len(set(names) & set(goals.SERVICES)):
+            servers.wait_until_warm(log, services * threads)
+        yield {name: interfaces[name] for name in names if name in interfaces}
+
+
+def arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SWEEPS, default=SWEEPS)
+    parser.add_argument("--rows", type=int, nargs="*", default=[500, 5000, 100_000, 1_000_000])
+    parser.add_argument("--columns", type=int, nargs="+", default=[10, 50, 500])
+    parser.add_argument("--real", action=argparse.BooleanOptionalAction, default=True, help="use the real tables too")
+    for axis, choices in {
+        "interfaces": INTERFACES,
+        "results": RESULTS,
+        "formats": FORMATS,
+        "learners": LEARNERS,
+    }.items():
+        parser.add_argument(f"--{axis}", nargs="*", choices=choices, default=list(choices))
+    parser.add_argument("--threads", type=int, default=2, help="of every contestant; a service's worker processes")
+    parser.add_argument("--full", action="store_true", help="cross every axis with every other, which takes a day")
+    parser.add_argument("--data", help="a folder holding the public tables; with it, the other benchmarks run too")
+    return parser.parse_args()
+
+
+def main():
+    given, found = arguments(), []
+    os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(given.threads)
+    with tempfile.TemporaryDirectory() as folder, started(given.interfaces, given.threads, Path(folder)) as interfaces:
+        matrix = Matrix(given, Path(folder), interfaces)
+        for sweep in given.only:
+            found += getattr(matrix, sweep)()
+    if found:
+        rows = [goal._asdict() | {"": "" if goal.holds else "MISSED"} for goal in sorted(found, key=lambda g: g.goal)]
+        print_table("The goals", rows)
+    return 0 if all(goal.holds for goal in found) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
