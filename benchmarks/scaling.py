@@ -10,7 +10,7 @@ from benchmarks.harness import geometric_mean, print_table, related, timed
 from briareus.scaling.options import ScalingOptions
 from briareus.scaling.search import find_scalings
 from briareus.table.columns import Column
-from briareus.table.rounding import rounding_step
+from briareus.table.inference.rounding import rounding_step
 
 # Whole numbers, a lognormal, a gamma, a spike with a long tail, and a normal.
 COLUMNS = ("count", "price", "distance", "discount", "temperature")

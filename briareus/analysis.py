@@ -23,9 +23,9 @@ from briareus.results import Results
 from briareus.row_errors import HELD, across_outputs, error_frame, in_user_terms, output_positions, worst_first
 from briareus.scoring import Scored, score_records
 from briareus.sql.export import DEFAULT_TABLE, SqlExport, export_sql
-from briareus.table.frames import Source, as_source
 from briareus.table.limits import Limits
 from briareus.table.reading import original_cells
+from briareus.table.sources import Source, as_source
 
 Progress = Callable[[Stage, float], None]
 

@@ -11,9 +11,9 @@ import xlsxwriter
 from briareus.checks.findings import Finding
 from briareus.options import Options
 from briareus.table.columns import Column
-from briareus.table.frames import Source
 from briareus.table.limits import Limits
 from briareus.table.reading import original_cells, read_like
+from briareus.table.sources import Source
 
 # Excel's limit, less the header.
 MAX_ROWS = 1_048_575

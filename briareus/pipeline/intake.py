@@ -10,8 +10,8 @@ from briareus.pipeline.plan import Plan
 from briareus.pipeline.workspace import Workspace
 from briareus.quantile_error import Quantiles
 from briareus.sample import draw_sample
+from briareus.table.inference.roles import MIN_CELLS
 from briareus.table.reading import read_like, read_table
-from briareus.table.roles import MIN_CELLS
 from briareus.table.rows import Cells, Table
 
 # Two leaves of the smallest size. With fewer rows, a quiet result would say nothing about the data.

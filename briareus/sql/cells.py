@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cache
 
 from briareus.sql.syntax import Expression, among, clamp, identifier, literal, number
-from briareus.table.cells import coded_values
+from briareus.table.cells.labels import NO_LABEL, folded
+from briareus.table.cells.numbers import LARGEST
+from briareus.table.cells.values import coded_values
 from briareus.table.columns import FIRST_DAY, LAST_DAY, SECONDS_A_DAY, Column
-from briareus.table.labels import NO_LABEL, folded
-from briareus.table.numbers import LARGEST
 
 # PostgreSQL raises an error where a product underflows, so nothing but zero is let nearer to zero than this.
 SMALLEST = 1e-150

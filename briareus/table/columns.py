@@ -15,7 +15,7 @@ from typing_extensions import TypeAliasType
 from briareus import words
 from briareus.arrays import Floats
 from briareus.documents import Document
-from briareus.table.labels import folded
+from briareus.table.cells.labels import folded
 
 ColumnType = TypeAliasType("ColumnType", Literal["continuous", "integer", "nominal", "datetime", "text"])
 Role = TypeAliasType("Role", Literal["auto", "input", "output", "unused", "key", "ignore"])

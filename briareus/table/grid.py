@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -11,7 +11,7 @@ import polars as pl
 
 from briareus.arrays import Ints
 from briareus.documents import Notice
-from briareus.table.numbers import AMBIGUOUS
+from briareus.table.cells.numbers import AMBIGUOUS
 from briareus.table.rows import Dialect
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -40,28 +40,6 @@ def lines_under_header(rows: int) -> Ints:
 def storable(text: str) -> str:
     """Without NUL and lone surrogates, which PostgreSQL and UTF-8 cannot hold."""
     return text if text.isprintable() else _UNSTORABLE.sub("", text)
-
-
-def column_name(heading: str) -> str:
-    return " ".join(storable(heading).replace("\ufeff", "").split())
-
-
-def unique_names(headings: Iterable[str]) -> tuple[list[str], list[Notice]]:
-    """A blank heading is named after its place, and a repeated one is numbered."""
-    wanted = [column_name(heading) for heading in headings]
-    reserved, notices = set(wanted), []
-    names: dict[str, None] = {}
-    for place, heading in enumerate(wanted, 1):
-        name = stem = heading or f"column_{place}"
-        copy = 1
-        while name in names or (name != heading and name in reserved):
-            copy += 1
-            name = f"{stem}_{copy}"
-        if heading and name != heading:
-            message = f"The header repeats {heading!r}, so column {place} is named {name!r}."
-            notices.append(Notice(code="duplicate_header", column=name, message=message))
-        names[name] = None
-    return list(names), notices
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -10,20 +10,20 @@ from briareus.arrays import Floats
 from briareus.documents import Notice
 from briareus.errors import UnknownColumn
 from briareus.table.columns import NEW_LEVEL, STRAY, Column
-from briareus.table.conventions import Conventions
 from briareus.table.errors import AmbiguousDates, AmbiguousNumbers
-from briareus.table.formats import read_grid
-from briareus.table.frames import Source
-from briareus.table.grid import Grid, column_name
-from briareus.table.inference import survey_column, survey_numbers, type_column
-from briareus.table.levels import label_cells
+from briareus.table.formats.files import read_grid
+from briareus.table.grid import Grid
+from briareus.table.inference.conventions import Conventions
+from briareus.table.inference.levels import label_cells
+from briareus.table.inference.roles import assign_roles
+from briareus.table.inference.spellings import Spellings
+from briareus.table.inference.surveys import Survey, WrittenDates
+from briareus.table.inference.types import survey_column, survey_numbers, type_column
 from briareus.table.limits import Limits
-from briareus.table.names import bare_name
+from briareus.table.names import bare_name, column_name
 from briareus.table.options import ColumnOptions, ReadingOptions
-from briareus.table.roles import assign_roles
 from briareus.table.rows import NO_CELLS, UNREADABLE, Cells, Rows, Table
-from briareus.table.spellings import Spellings
-from briareus.table.surveys import Survey, WrittenDates
+from briareus.table.sources import Source
 
 _NOTHING_GIVEN = ColumnOptions()
 

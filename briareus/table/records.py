@@ -9,11 +9,11 @@ import polars as pl
 
 from briareus.documents import Notice
 from briareus.errors import suggestion
-from briareus.table.cells import coded_values, date_cell, label_cell, number_cell
+from briareus.table.cells.numbers import LARGEST
+from briareus.table.cells.values import coded_values, date_cell, label_cell, number_cell
 from briareus.table.columns import NEW_LEVEL, STRAY, Column
-from briareus.table.grid import column_name, spelled
-from briareus.table.names import bare_name
-from briareus.table.numbers import LARGEST
+from briareus.table.grid import spelled
+from briareus.table.names import bare_name, column_name
 from briareus.table.rows import NO_CELLS, UNREADABLE, Rows
 
 Record = Mapping[str, object]

@@ -16,7 +16,7 @@ from briareus.checks.relation import Relation, Within
 from briareus.learners.inputs import Axis
 from briareus.scaling.transform import Scaling
 from briareus.sql import cells, relations, scalings, syntax
-from briareus.table.cells import label_cell
+from briareus.table.cells.values import label_cell
 from briareus.table.columns import Column
 from briareus.table.records import read_records
 from tests.support import servers, tables

@@ -11,7 +11,7 @@ from briareus.scaling.options import FamilyName, ScalingOptions
 from briareus.scaling.search import ColumnScalings, find_scalings
 from briareus.scaling.transform import IDENTITY, Scaling, polyline
 from briareus.table.columns import Column
-from briareus.table.rounding import rounding_step
+from briareus.table.inference.rounding import rounding_step
 
 EVERY_FAMILY = list(get_args(FamilyName.__value__))
 COLUMNS = {

@@ -77,7 +77,7 @@ def check(
     """Check a new table against an earlier one. Exits with 0 on pass or warn, 1 on fail, and 2 on an error."""
     from briareus.model_file import ModelFile
     from briareus.options import Options
-    from briareus.table.frames import as_source
+    from briareus.table.sources import as_source
 
     _refuse_overwriting([file, against], findings, workbook, report)
     given, earlier = Options.parse(options), as_source(against)

@@ -7,9 +7,9 @@ import polars as pl
 import xlsxwriter
 
 from briareus.options import Options
-from briareus.table.frames import as_source
 from briareus.table.limits import Limits
 from briareus.table.reading import read_like, read_table
+from briareus.table.sources import as_source
 
 
 def arguments(source, columns=None, limits=None, **reading):

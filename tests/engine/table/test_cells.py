@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from briareus.table.dates import DATE, parse_date
-from briareus.table.numbers import NUMBER, parse_number
-from briareus.table.rounding import date_step, rounding_step
+from briareus.table.cells.dates import DATE, parse_date
+from briareus.table.cells.numbers import NUMBER, parse_number
+from briareus.table.inference.rounding import date_step, rounding_step
 
 NUMBERS = {
     "1234.5": 1234.5,

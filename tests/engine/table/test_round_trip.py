@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from briareus.errors import BriareusError
-from briareus.table.delimited import _Body
+from briareus.table.formats.delimited import _Body
 from briareus.table.reading import original_cells
 from tests.engine.table.support import arguments, read, values
 

@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 from briareus.errors import BriareusError, LimitExceeded, UnknownColumn, UnreadableFile
-from briareus.table import json_records
+from briareus.table.formats import json_records
 from tests.engine.table.support import assert_same, column, messages, read, rows_of, saved, values, workbook
 from tests.support.tables import csv, edited, orders
 
@@ -97,7 +97,7 @@ def test_the_csv_itself_is_read_rightly():
 
 def test_pandas_needs_no_pyarrow():
     script = (
-        "import sys; sys.modules['pyarrow'] = None; import pandas as pd; from briareus.table.frames import as_source;"
+        "import sys; sys.modules['pyarrow'] = None; import pandas as pd; from briareus.table.sources import as_source;"
         "print(as_source(pd.DataFrame({0: ['a', None], ('b', 1): pd.array([1, None], dtype='Int8')})).to_dicts())"
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

@@ -5,20 +5,20 @@ import polars as pl
 
 from briareus import words
 from briareus.arrays import Floats
-from briareus.table.cells import coded_values, kind_of
+from briareus.table.cells.numbers import CLOCKS
+from briareus.table.cells.values import coded_values, kind_of
 from briareus.table.columns import STRAY, Column
-from briareus.table.conventions import Conventions
 from briareus.table.errors import AmbiguousDates, AmbiguousNumbers
 from briareus.table.grid import Grid
-from briareus.table.levels import type_as_labels
-from briareus.table.missing_codes import find_coded_dates, find_coded_numbers, find_coded_words
+from briareus.table.inference.conventions import Conventions
+from briareus.table.inference.levels import type_as_labels
+from briareus.table.inference.missing_codes import find_coded_dates, find_coded_numbers, find_coded_words
+from briareus.table.inference.rounding import date_step, rounding_step
+from briareus.table.inference.spellings import Spellings
+from briareus.table.inference.surveys import NativeNumbers, Survey, WrittenDates, WrittenNumbers
+from briareus.table.inference.typed import TYPE_GIVEN, Typed
 from briareus.table.names import is_named_as_code
-from briareus.table.numbers import CLOCKS
 from briareus.table.options import ColumnOptions
-from briareus.table.rounding import date_step, rounding_step
-from briareus.table.spellings import Spellings
-from briareus.table.surveys import NativeNumbers, Survey, WrittenDates, WrittenNumbers
-from briareus.table.typed import TYPE_GIVEN, Typed
 
 # Numbers or dates may have this share of stray text among them.
 _MOST_STRAY = 0.2

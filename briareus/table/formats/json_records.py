@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from briareus.errors import BriareusError, LimitExceeded, UnreadableFile
-from briareus.table.grid import Grid, as_text, lines_under_header, series_of, unique_names
+from briareus.table.cells.numbers import AMBIGUOUS
+from briareus.table.grid import Grid, as_text, lines_under_header, series_of
 from briareus.table.limits import Limits
-from briareus.table.numbers import AMBIGUOUS
+from briareus.table.names import unique_names
 from briareus.table.rows import Dialect
 
 _BATCH = 20_000

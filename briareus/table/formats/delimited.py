@@ -18,16 +18,16 @@ import polars as pl
 
 from briareus.documents import Notice
 from briareus.errors import LimitExceeded, UnreadableFile
+from briareus.table.cells.labels import NO_VALUE
+from briareus.table.cells.numbers import AMBIGUOUS, parse_number
 from briareus.table.errors import ExtraFields
+from briareus.table.formats.separators import NO_SEPARATOR, find_separator, usual_width
 from briareus.table.grid import Grid
-from briareus.table.labels import NO_VALUE
-from briareus.table.layout import find_layout, head_rows, named_lines
+from briareus.table.layout.header import find_layout, head_rows, named_lines
+from briareus.table.layout.trimming import trimmed_grid
 from briareus.table.limits import Limits
-from briareus.table.numbers import AMBIGUOUS, parse_number
 from briareus.table.options import ReadingOptions
 from briareus.table.rows import Dialect
-from briareus.table.separators import NO_SEPARATOR, find_separator, usual_width
-from briareus.table.trimming import trimmed_grid
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(?:\r\n?|\n)')
 _LONGEST_LINE = 2**24

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable
 from typing import Literal
 
+from briareus.table.cells.dates import parse_date
+from briareus.table.cells.labels import NO_LABEL, NO_VALUE, folded
+from briareus.table.cells.numbers import parse_number, unit_fits
 from briareus.table.columns import NEW_LEVEL, STRAY, Column
-from briareus.table.dates import parse_date
-from briareus.table.labels import NO_LABEL, NO_VALUE, folded
-from briareus.table.numbers import parse_number, unit_fits
 
 Kind = Literal["blank", "number", "date", "word"]
 

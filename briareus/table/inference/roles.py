@@ -6,9 +6,9 @@ from briareus import words
 from briareus.arrays import Floats
 from briareus.errors import InvalidOptions
 from briareus.table.grid import Grid
+from briareus.table.inference.typed import Typed
 from briareus.table.names import is_named_as_counter, is_named_as_id
 from briareus.table.options import ColumnOptions
-from briareus.table.typed import Typed
 
 # Fewer cells than this say nothing about a column.
 MIN_CELLS = 10

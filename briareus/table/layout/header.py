@@ -9,8 +9,8 @@ from itertools import pairwise
 from briareus import words
 from briareus.documents import Notice
 from briareus.errors import UnreadableFile
-from briareus.table.cells import Kind, kind_of
-from briareus.table.numbers import parse_number
+from briareus.table.cells.numbers import parse_number
+from briareus.table.cells.values import Kind, kind_of
 from briareus.table.options import ReadingOptions
 
 Record = Sequence[str]

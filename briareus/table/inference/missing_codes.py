@@ -4,8 +4,8 @@ import numpy as np
 
 from briareus import words
 from briareus.arrays import Bools, Floats, Ints
-from briareus.table.dates import parse_date
-from briareus.table.spellings import Spellings
+from briareus.table.cells.dates import parse_date
+from briareus.table.inference.spellings import Spellings
 
 _NINES = np.array([99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, *(10.0**n - 1 for n in range(5, 11))])
 _CODES = np.concatenate([-_NINES, _NINES])

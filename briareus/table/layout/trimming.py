@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from briareus.arrays import Bools, Ints
-from briareus.table.cells import kind_of
-from briareus.table.grid import Grid, spelled, unique_names
-from briareus.table.layout import RULER, Layout, left_out
+from briareus.table.cells.values import kind_of
+from briareus.table.grid import Grid, spelled
+from briareus.table.layout.header import RULER, Layout, left_out
+from briareus.table.names import unique_names
 from briareus.table.options import ReadingOptions
 from briareus.table.rows import Dialect
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from briareus.arrays import Floats
-from briareus.table.dates import DAY_MS
+from briareus.table.cells.dates import DAY_MS
 
 # With fewer distinct values, they could all be round by chance: 0 and 100 are not rounded to hundreds.
 _ENOUGH_VALUES = 10

@@ -12,13 +12,13 @@ import polars as pl
 from briareus import words
 from briareus.documents import Notice
 from briareus.errors import UnknownColumn, UnreadableFile
+from briareus.table.cells.numbers import AMBIGUOUS
 from briareus.table.grid import Grid, as_text
-from briareus.table.layout import find_layout, head_rows
+from briareus.table.layout.header import find_layout, head_rows
+from briareus.table.layout.trimming import trimmed_grid
 from briareus.table.limits import Limits
-from briareus.table.numbers import AMBIGUOUS
 from briareus.table.options import ReadingOptions
 from briareus.table.rows import Dialect
-from briareus.table.trimming import trimmed_grid
 
 # A sheet with no more rows than this is a cover or a summary, if a later one has more.
 _COVER_ROWS = 20

@@ -4,9 +4,9 @@ import csv
 from collections import Counter
 from collections.abc import Sequence
 
-from briareus.table.cells import kind_of
-from briareus.table.layout import Record
-from briareus.table.numbers import parse_number
+from briareus.table.cells.numbers import parse_number
+from briareus.table.cells.values import kind_of
+from briareus.table.layout.header import Record
 
 # Stands for the separator of a file with one column.
 NO_SEPARATOR = "\x1f"

@@ -6,9 +6,10 @@ from typing import Any
 import polars as pl
 
 from briareus.errors import UnreadableFile
-from briareus.table.frames import frame_grid, nested_notice
-from briareus.table.grid import Grid, column_name
+from briareus.table.formats.frames import frame_grid, nested_notice
+from briareus.table.grid import Grid
 from briareus.table.limits import Limits
+from briareus.table.names import column_name
 from briareus.table.rows import Dialect
 
 # Field numbers in the format's Thrift definition.

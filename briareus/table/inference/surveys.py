@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from briareus.arrays import Bools, Floats
-from briareus.table.cells import coded_values, missing_words
+from briareus.table.cells.dates import DATE, DAY_MS, ORDERS, parse_date
+from briareus.table.cells.numbers import AMBIGUOUS, CURRENCY, LARGEST, NUMBER, parse_number, unit_fits
+from briareus.table.cells.values import coded_values, missing_words
 from briareus.table.columns import STRAY, Column
-from briareus.table.dates import DATE, DAY_MS, ORDERS, parse_date
-from briareus.table.numbers import AMBIGUOUS, CURRENCY, LARGEST, NUMBER, parse_number, unit_fits
-from briareus.table.spellings import Spellings
+from briareus.table.inference.spellings import Spellings
 
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?(?:Z|\+00:00)?)?$"
 

@@ -11,15 +11,16 @@ import charset_normalizer
 import polars as pl
 
 from briareus.errors import UnreadableFile
-from briareus.table.delimited import read_delimited
-from briareus.table.frames import Source, frame_grid
+from briareus.table.formats.delimited import read_delimited
+from briareus.table.formats.frames import frame_grid
+from briareus.table.formats.json_records import is_json, read_json
+from briareus.table.formats.parquet import read_parquet
+from briareus.table.formats.workbooks import read_workbook
 from briareus.table.grid import Grid
-from briareus.table.json_records import is_json, read_json
 from briareus.table.limits import Limits
 from briareus.table.options import ReadingOptions
-from briareus.table.parquet import read_parquet
 from briareus.table.rows import Dialect
-from briareus.table.workbooks import read_workbook
+from briareus.table.sources import Source
 
 _FORMATS = "Send CSV, TSV, xlsx, Parquet or JSON records, plain or gzipped."
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"

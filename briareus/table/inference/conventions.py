@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from briareus.table.inference.surveys import Evidence, Survey, WrittenDates
 from briareus.table.options import ReadingOptions
 from briareus.table.rows import Dialect
-from briareus.table.surveys import Evidence, Survey, WrittenDates
 
 
 class Conventions:

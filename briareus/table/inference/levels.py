@@ -7,12 +7,12 @@ import numpy as np
 from briareus import words
 from briareus.arrays import Floats
 from briareus.errors import InvalidOptions
-from briareus.table.cells import is_coded, label_cell
+from briareus.table.cells.labels import NO_LABEL, folded
+from briareus.table.cells.values import is_coded, label_cell
 from briareus.table.columns import Column
-from briareus.table.labels import NO_LABEL, folded
+from briareus.table.inference.spellings import Spellings
+from briareus.table.inference.typed import TYPE_GIVEN, Typed
 from briareus.table.options import ColumnOptions
-from briareus.table.spellings import Spellings
-from briareus.table.typed import TYPE_GIVEN, Typed
 
 MAX_LEVELS = 1000
 # Folding is not tried on a column with more spellings than this many for each level that it may have, nor on
