@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from briareus.arrays import Bools, Floats
+from briareus.learners.least_squares import forward_selection
 
 # A regressor must explain this many noise variances, well beyond what the best of a few dozen does by chance.
 MIN_T2 = 10.0
@@ -31,23 +32,13 @@ def choose_regressors(x: Floats, y: Floats, most: int) -> list[int]:
     centred -= (centred.sum(axis=1) / np.maximum(len(y) - np.append(missing.sum(axis=1), 0), 1))[:, None]
     if has_gaps.any():
         centred[:-1][missing] = 0
-    gram = centred @ centred.T
-    floor, exact = 1e-9 * gram.diagonal()[:-1] + 1e-300, 1e-12 * gram[-1, -1]
-    chosen: list[int] = []
-    complete = np.ones(len(y), bool)
-    while len(chosen) < min(most, len(y) // 5):
-        left = gram.diagonal()[:-1]
-        gains = np.where(left > floor, gram[:-1, -1] ** 2 / np.maximum(left, floor), 0)
-        if has_gaps.any():
-            remaining = (complete & ~missing[has_gaps]).sum(axis=1)
-            gains[has_gaps] *= remaining >= max(MIN_COMPLETE * len(y), 5 * len(chosen) + 10)
-        if gains.max(initial=0) * len(y) <= MIN_T2 * max(gram[-1, -1], exact):
-            break
-        best = int(gains.argmax())
-        chosen.append(best)
-        complete &= ~missing[best]
-        gram -= np.outer(gram[best], gram[best] / gram[best, best])
-    return chosen
+
+    def leave_enough_rows(chosen: list[int]) -> Bools:
+        complete = ~(missing | missing[chosen].any(axis=0))
+        return np.asarray(~has_gaps | (complete.sum(axis=1) >= max(MIN_COMPLETE * len(y), 5 * len(chosen) + 10)))
+
+    allowed = leave_enough_rows if has_gaps.any() else None
+    return forward_selection(centred @ centred.T, min(most, len(y) // 5), MIN_T2 / max(len(y), 1), allowed)
 
 
 def robust_plane(x: Floats, y: Floats, least_noise: float, start: Bools | None = None) -> Plane:

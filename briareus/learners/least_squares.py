@@ -1,8 +1,10 @@
 """Least-squares pieces that several learners share."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from briareus.arrays import Floats
+from briareus.arrays import Bools, Floats
 
 
 def standardise(columns: Floats) -> tuple[Floats, Floats, Floats]:
@@ -24,18 +26,30 @@ def centre_and_spread(y: Floats) -> tuple[float, float]:
     return float(centre[0]), float(spread[0])
 
 
-def forward_selection(gram: Floats, most: int) -> list[int]:
-    """Up to `most` regressors, each the best addition to those before. The last of `gram` is the target."""
-    gram, floor = gram.copy(), 1e-9 * gram.diagonal()[:-1] + 1e-300
+def forward_selection(
+    gram: Floats, most: int, min_share: float = 0.0, allowed: Callable[[list[int]], Bools] | None = None
+) -> list[int]:
+    """Up to `most` regressors, each the best addition to those before. The last of `gram` is the target.
+
+    Each must remove more than `min_share` of the error left, and be among those `allowed` beside the earlier ones.
+    """
+    unexplained, with_target = gram.diagonal().copy(), gram[-1].copy()
+    floor, exact = 1e-9 * unexplained[:-1] + 1e-300, 1e-12 * unexplained[-1]
+    # The chosen regressors' rows of the Cholesky factor.
+    factor = np.empty((most, len(gram)))
     chosen: list[int] = []
-    for _ in range(most):
-        unexplained = gram.diagonal()[:-1]
-        gains = np.where(unexplained > floor, gram[:-1, -1] ** 2 / np.maximum(unexplained, floor), 0)
-        if gains.max(initial=0) <= 0:
+    for step in range(most):
+        usable = unexplained[:-1] > floor
+        if allowed:
+            usable &= allowed(chosen)
+        gains = np.where(usable, with_target[:-1] ** 2 / np.maximum(unexplained[:-1], floor), 0)
+        if gains.max(initial=0) <= min_share * max(unexplained[-1], exact):
             break
         best = int(gains.argmax())
         chosen.append(best)
-        gram -= np.outer(gram[best], gram[best] / gram[best, best])
+        factor[step] = (gram[best] - factor[:step, best] @ factor[:step]) / np.sqrt(unexplained[best])
+        unexplained -= factor[step] ** 2
+        with_target -= factor[step, -1] * factor[step]
     return chosen
 
 

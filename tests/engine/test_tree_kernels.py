@@ -91,15 +91,6 @@ def test_min_gain_is_a_log_likelihood():
     assert [len(grow(problem, exact_splitter(SplitRule(gain + d)), 1)[0].left) for d in (-0.01, 0.01)] == [3, 1]
 
 
-def test_with_own_noise_a_split_parts_calm_rows_from_noisy_ones():
-    rng = np.random.default_rng(0)
-    x = rng.random((1, 600))
-    problem = problem_of(x, x[0] + np.where(x[0] < 0.4, 0.01, 1) * rng.normal(size=600))
-    assert len(grow(problem, exact_splitter(SplitRule(15.0)), 1)[0].left) == 1
-    nodes, _ = grow(problem, exact_splitter(SplitRule(15.0, own_noise=True)), 1)
-    assert nodes.below[0] == pytest.approx(0.4, abs=0.01)
-
-
 def test_planes_match_least_squares_at_every_node():
     problem = bumpy(0)
     nodes, _ = grow(problem, EXACT, 3)

@@ -23,8 +23,6 @@ class SplitRule(NamedTuple):
     """A split must raise the Gaussian log-likelihood by this much."""
     noise_floor: float = 1e-12
     """A variance of the standardised target below which a fit is perfect."""
-    own_noise: bool = False
-    """Whether each side has a noise level of its own, so that a split may also part calm rows from noisy ones."""
 
 
 def exact_splitter(rule: SplitRule) -> Splitter:
@@ -177,16 +175,11 @@ def _best_of(rule: SplitRule, lefts: Floats, handicaps: Floats, gram: Floats, wi
             sides[e, c], sides[e, count + c] = lefts[c, e], gram[e] - lefts[c, e]
         sides[e, 2 * count] = gram[e]
     _eliminate(sides, width)
-    errors, size, fitted = sides[-1], gram[0], (width - 1.0) * rule.own_noise
-    before = size * np.log(max(errors[2 * count], 0.0) / (size - fitted) + rule.noise_floor)
+    errors, size = sides[-1], gram[0]
+    before = size * np.log(max(errors[2 * count], 0.0) / size + rule.noise_floor)
     best, least = 0, np.inf
     for c in range(count):
-        n_left, left, right = lefts[c, 0], max(errors[c], 0.0), max(errors[count + c], 0.0)
-        if rule.own_noise:
-            after = n_left * np.log(left / (n_left - fitted) + rule.noise_floor)
-            after += (size - n_left) * np.log(right / (size - n_left - fitted) + rule.noise_floor)
-        else:
-            after = size * np.log((left + right) / size + rule.noise_floor)
+        after = size * np.log((max(errors[c], 0.0) + max(errors[count + c], 0.0)) / size + rule.noise_floor)
         if after + 2 * handicaps[c] < least:
             best, least = c, after + 2 * handicaps[c]
     return best, (before - least) / 2
