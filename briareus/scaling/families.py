@@ -6,14 +6,19 @@ parameters in the order of the family's names, or None where the family does not
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from scipy.special import gammainc, ndtr
+from typing_extensions import TypeAliasType
 
 from briareus.arrays import Floats
 from briareus.scaling import generalized_lambda, normal_mixture, truncated_normal
-from briareus.scaling.options import FamilyName
-from briareus.scaling.sketch import ends
+from briareus.scaling.sketch import ends, standardised
+
+# A parameter's name says how it may be moved: these stay above 0, these have no units, and the rest have the points'.
+POSITIVE = {"sd", "scale", "shape", "weight"}
+UNITLESS = {"left", "right"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Family:
     """A mixture repeats these for each component."""
     fit: Callable[[Floats], Floats | None]
     cdf: Callable[[Floats, Floats], Floats]
+    by_default: bool = True
 
     def named(self, parameters: Floats) -> dict[str, float]:
         if "weight" not in self.names:
@@ -60,10 +66,10 @@ def _fit_gamma(points: Floats) -> Floats | None:
     return np.array([location, shape, mean / shape])
 
 
-FAMILIES: dict[FamilyName, Family] = {
+FAMILIES: dict[str, Family] = {
     "normal": Family(
         ("mean", "sd"),
-        lambda points: np.array([points.mean(), points.std()]),
+        lambda points: np.array(standardised(points)[1:]),
         lambda t, p: ndtr((t - p[0]) / p[1]),
     ),
     "uniform": Family(
@@ -84,6 +90,15 @@ FAMILIES: dict[FamilyName, Family] = {
     ),
     "normal_mixture": Family(("weight", "mean", "sd"), normal_mixture.fit, normal_mixture.cdf),
     "truncated_normal_mixture": Family(
-        ("weight", "mean", "sd", "low", "high"), truncated_normal.fit_mixture, truncated_normal.mixture_cdf
+        ("weight", "mean", "sd", "low", "high"),
+        truncated_normal.fit_mixture,
+        truncated_normal.mixture_cdf,
+        by_default=False,
     ),
 }
+
+if TYPE_CHECKING:
+    FamilyName = str
+else:
+    # The options and the API's schema list the names.
+    FamilyName = TypeAliasType("FamilyName", Literal[tuple(FAMILIES)])

@@ -4,7 +4,7 @@ Its quantile at share p is location + scale × (B(p, left) − B(1 − p, right)
 Unlike the form whose tables the thesis used, every pair of shapes is a valid distribution.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.special import boxcox, expit
@@ -21,11 +21,12 @@ _SHARES = expit(np.sinh(np.linspace(-3.3, 3.3, 401)))
 def fit(points: Floats) -> Floats:
     """(location, scale, left, right) by least squares on the quantiles, over a grid of both shapes."""
     tails, means, squares = _grid(len(points))
-    centred = points - points.mean()
+    centre = points.mean()
+    centred = points - centre
     products = (tails @ centred)[:, None] - (tails @ centred[::-1])
     left, right = np.unravel_index(np.argmax(products**2 / squares), squares.shape)
     scale = products[left, right] / squares[left, right]
-    return np.array([points.mean() - scale * (means[left] - means[right]), scale, _SHAPES[left], _SHAPES[right]])
+    return np.array([centre - scale * (means[left] - means[right]), scale, _SHAPES[left], _SHAPES[right]])
 
 
 @cache
@@ -40,5 +41,10 @@ def _grid(size: int) -> tuple[Floats, Floats, Floats]:
 
 def cdf(t: Floats, parameters: Floats) -> Floats:
     location, scale, left, right = parameters
-    quantiles = location + scale * (boxcox(_SHARES, left) - boxcox(_SHARES[::-1], right))
+    quantiles = location + scale * (_tail(left) - _tail(right)[::-1])
     return np.interp(t, quantiles, _SHARES, left=0, right=1)
+
+
+@lru_cache(maxsize=2 * len(_SHAPES))
+def _tail(shape: float) -> Floats:
+    return np.asarray(boxcox(_SHARES, shape))

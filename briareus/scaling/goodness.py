@@ -1,16 +1,14 @@
 """How well a distribution fits a column's sketch (Wu, sections 4.1.1 and 4.1.3)."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+import math
 
 import numpy as np
-from scipy.optimize import minimize
 
 from briareus.arrays import Floats
 from briareus.documents import Document
-from briareus.scaling.families import FAMILIES
-from briareus.scaling.options import FamilyName
+from briareus.kernels import kernel
+from briareus.scaling import nelder_mead
+from briareus.scaling.families import FAMILIES, POSITIVE, UNITLESS, FamilyName
 from briareus.scaling.sketch import Sketch, even_shares
 from briareus.scaling.transform import Scaling
 
@@ -22,11 +20,11 @@ CHI2_BINS = 10
 # No value is given a smaller probability, so that one stray value cannot decide a comparison.
 LEAST_PROBABILITY = 1e-12
 # Nelder-Mead starts from a fit to the unrounded points, which is already close.
-REFINING_STEPS = 60
+REFINING_STEPS, REFINED_WITHIN = 60, 0.02
 
 _QQ_SHARES = np.linspace(0.01, 0.99, 197)
-_POSITIVE = {"sd", "scale", "shape", "weight"}
-_UNITLESS = {"left", "right"}
+# A fit's outer quantiles may lie past the ends of the points, so its CDF is also taken this many ranges beyond each.
+_BEYOND = np.geomspace(0.01, 2, 8)
 
 
 class Candidate(Document):
@@ -46,52 +44,30 @@ class Candidate(Document):
     bic: float
 
 
-@dataclass(frozen=True)
 class PoweredSketch:
     """A sketch after one Box-Cox power, shared by every family fitted to it."""
 
-    sketch: Sketch
-    box_cox: Scaling
-
-    @cached_property
-    def points(self) -> Floats:
-        return self.box_cox.powered(self.sketch.points)
-
-    @cached_property
-    def _edges(self) -> Floats:
-        values, half_width = self.sketch.values, self.sketch.half_width
-        return self.box_cox.powered(np.concatenate([values - half_width, values + half_width]))
-
-    @cached_property
-    def _beyond(self) -> Floats:
-        """Places past both ends, where a fit's outer quantiles may lie."""
-        reach = (self.points[-1] - self.points[0]) * np.geomspace(0.01, 2, 8)
-        return np.concatenate([self.points[0] - reach[::-1], self.points[-1] + reach])
-
-    @cached_property
-    def _observed(self) -> Floats:
-        quantiles = np.interp(_QQ_SHARES, even_shares(len(self.points)), self.points)
-        quantiles -= quantiles.mean()
-        return quantiles / np.linalg.norm(quantiles)
+    def __init__(self, sketch: Sketch, box_cox: Scaling) -> None:
+        self.box_cox = box_cox
+        self.points = points = box_cox.powered(sketch.points)
+        self.spread = points.std()
+        reach = (points[-1] - points[0]) * _BEYOND
+        self._places = np.concatenate([points[0] - reach[::-1], points, points[-1] + reach])
+        self._observed = np.interp(_QQ_SHARES, even_shares(len(points)), points)
+        values, half_width = sketch.values, sketch.half_width
+        self._edges = box_cox.powered(np.concatenate([values - half_width, values + half_width]))
+        self._log_widths = np.log(2 * half_width).sum()
 
     def judge(self, name: FamilyName, parameters: Floats) -> Candidate | None:
         """The fit with its statistics, or None if it is not good enough to survive."""
         family, size = FAMILIES[name], len(self.points)
-        shares = family.cdf(self.points, parameters)
-        a2 = anderson_darling(shares)
+        shares = family.cdf(self._places, parameters)
+        a2, chi2 = _misfits(shares[len(_BEYOND) : -len(_BEYOND)])
         if not a2 <= MAX_A2:
             return None
-        outer = family.cdf(self._beyond, parameters)
-        predicted = np.interp(
-            _QQ_SHARES,
-            np.concatenate([outer[:8], shares, outer[8:]]),
-            np.concatenate([self._beyond[:8], self.points, self._beyond[8:]]),
-        )
-        predicted -= predicted.mean()
-        qq_correlation = self._observed @ predicted / np.linalg.norm(predicted)
+        qq_correlation = _correlation(self._observed, np.interp(_QQ_SHARES, shares, self._places))
         if not qq_correlation >= MIN_QQ + QQ_PER_A2 * a2:
             return None
-        counts = np.bincount(np.minimum(shares * CHI2_BINS, CHI2_BINS - 1).astype(int), minlength=CHI2_BINS)
         log_likelihood = self.log_likelihood(name, parameters)
         return Candidate(
             power=self.box_cox.power,
@@ -100,34 +76,53 @@ class PoweredSketch:
             parameters=family.named(parameters),
             a2=a2,
             qq_correlation=min(qq_correlation, 1.0),
-            chi2=counts @ counts * CHI2_BINS / size - size,
+            chi2=chi2,
             log_likelihood=log_likelihood,
-            bic=family.free_parameters(parameters) * np.log(size) - 2 * log_likelihood,
+            bic=family.free_parameters(parameters) * math.log(size) - 2 * log_likelihood,
         )
 
     def log_likelihood(self, name: FamilyName, parameters: Floats) -> float:
-        below, above = FAMILIES[name].cdf(self._edges, parameters).reshape(2, -1)
-        return float(np.log(np.maximum(above - below, LEAST_PROBABILITY) / (2 * self.sketch.half_width)).sum())
+        shares, size = FAMILIES[name].cdf(self._edges, parameters), len(self.points)
+        return float(np.log(np.maximum(shares[size:] - shares[:size], LEAST_PROBABILITY)).sum() - self._log_widths)
 
     def refined(self, name: FamilyName, parameters: Floats) -> Floats:
         """Parameters moved by Nelder-Mead to raise the likelihood of the discretised density."""
         names = np.resize(FAMILIES[name].names, len(parameters))
-        positive = np.array([name in _POSITIVE for name in names])
-        units = np.where([name in _UNITLESS for name in names], 1, self.points.std())
+        positive = np.array([name in POSITIVE for name in names])
+        units = np.where([name in UNITLESS for name in names], 1, self.spread)
 
         def moved(step: Floats) -> Floats:
             return np.where(positive, parameters * np.exp(step), parameters + step * units)
 
-        def cost(step: Floats, /) -> float:
-            return float(np.nan_to_num(-self.log_likelihood(name, moved(step)), nan=np.inf))
+        def cost(step: Floats) -> float:
+            log_likelihood = self.log_likelihood(name, moved(step))
+            return math.inf if math.isnan(log_likelihood) else -log_likelihood
 
         simplex = 0.03 * np.eye(len(parameters) + 1, len(parameters), k=-1)
-        options: Any = {"initial_simplex": simplex, "maxfev": REFINING_STEPS, "xatol": 0.01, "fatol": 0.02}
-        return moved(minimize(cost, simplex[0], method="Nelder-Mead", options=options).x)
+        return moved(nelder_mead.minimise(cost, simplex, REFINED_WITHIN, REFINING_STEPS))
 
 
-def anderson_darling(shares: Floats) -> float:
-    """A² from the CDF at each of the sorted points."""
-    size = len(shares)
-    shares = np.clip(shares, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-    return float(-size - np.arange(1, 2 * size, 2) @ np.log(shares * (1 - shares[::-1])) / size)
+@kernel
+def _misfits(shares: Floats) -> tuple[float, float]:
+    """Anderson-Darling's A² and Pearson's χ², from the CDF at each of the sorted points."""
+    size, total, squares, count, last_bin = len(shares), 0.0, 0, 0, 0.0
+    for i in range(size):
+        if np.isnan(shares[i]):
+            return np.nan, np.nan
+        below, above = max(shares[i], LEAST_PROBABILITY), max(1 - shares[size - 1 - i], LEAST_PROBABILITY)
+        total += (2 * i + 1) * np.log(below * above)
+        own_bin = min(np.floor(below * CHI2_BINS), CHI2_BINS - 1.0)
+        count, last_bin = count + 1 if own_bin == last_bin else 1, own_bin
+        squares += 2 * count - 1
+    return -size - total / size, squares * CHI2_BINS / size - size
+
+
+@kernel
+def _correlation(x: Floats, y: Floats) -> float:
+    x_sum = y_sum = xx = xy = yy = 0.0
+    for i in range(len(x)):
+        x_sum, y_sum = x_sum + x[i], y_sum + y[i]
+    for i in range(len(x)):
+        dx, dy = x[i] - x_sum / len(x), y[i] - y_sum / len(x)
+        xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+    return float(xy / np.sqrt(xx) / np.sqrt(yy))

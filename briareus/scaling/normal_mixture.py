@@ -5,6 +5,7 @@ from scipy.special import ndtr
 
 from briareus.arrays import Floats
 from briareus.kernels import summing_kernel
+from briareus.scaling.sketch import standardised
 
 MAX_COMPONENTS = 8
 MAX_ITERATIONS = 60
@@ -16,8 +17,8 @@ NARROWEST = 0.02
 
 def fit(points: Floats) -> Floats | None:
     """Rows of (weight, mean, sd), flattened; None where one normal does as well as two."""
-    centre, spread = points.mean(), points.std()
-    components = _best_mixture((points - centre) / spread)
+    z, centre, spread = standardised(points)
+    components = _best_mixture(z)
     if len(components) == 1:
         return None
     return np.ravel(components[np.argsort(components[:, 1])] * [1, spread, spread] + [0, centre, 0])
@@ -70,15 +71,17 @@ def _improve(z: Floats, components: Floats) -> float:
     density, total = np.empty((k, n)), np.empty(n)
     previous = log_likelihood = -np.inf
     for _ in range(MAX_ITERATIONS):
-        total[:] = 1e-300
+        total[:] = 1e-60
         for j in range(k):
-            weight, mean, sd = components[j, 0], components[j, 1], components[j, 2]
+            weight, mean, precision = components[j, 0], components[j, 1], 1 / components[j, 2]
             for i in range(n):
-                density[j, i] = weight / sd * np.exp(-0.5 * ((z[i] - mean) / sd) ** 2)
+                density[j, i] = weight * precision * _bell((z[i] - mean) * precision)
                 total[i] += density[j, i]
-        previous, log_likelihood = log_likelihood, 0.0
+        previous, log_likelihood, product = log_likelihood, 0.0, 1.0
         for i in range(n):
-            log_likelihood += np.log(total[i])
+            product *= total[i]
+            if i % 4 == 3 or i == n - 1:  # logarithms are slow, and four densities cannot underflow
+                log_likelihood, product = log_likelihood + np.log(product), 1.0
         if log_likelihood - previous < TOLERANCE:
             break
         for j in range(k):
@@ -90,3 +93,10 @@ def _improve(z: Floats, components: Floats) -> float:
             components[j, 0], components[j, 1] = count / n, mean
             components[j, 2] = np.sqrt(max(second / count - mean**2, NARROWEST**2))
     return log_likelihood
+
+
+@summing_kernel
+def _bell(z: float) -> float:
+    """exp(−z² / 2) to five digits within four standard deviations. Unlike `exp`, it runs on vector instructions."""
+    u = min(z * z, 400.0) / 128
+    return 1 / (1 + u * (1 + u * (1 / 2 + u * (1 / 6 + u / 24)))) ** 64

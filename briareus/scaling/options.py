@@ -1,26 +1,11 @@
 """Options of the scale stage."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 
 from pydantic import Field
-from typing_extensions import TypeAliasType
 
 from briareus.documents import OptionGroup
-
-FamilyName = TypeAliasType(
-    "FamilyName",
-    Literal[
-        "normal",
-        "uniform",
-        "exponential",
-        "pareto",
-        "gamma",
-        "truncated_normal",
-        "generalized_lambda",
-        "normal_mixture",
-        "truncated_normal_mixture",
-    ],
-)
+from briareus.scaling.families import FAMILIES, FamilyName
 
 
 class ScalingOptions(OptionGroup):
@@ -33,7 +18,6 @@ class ScalingOptions(OptionGroup):
     )
     """The Box-Cox powers to try; 0 is the logarithm."""
     families: list[FamilyName] = Field(
-        default=[name for name in get_args(FamilyName.__value__) if name != "truncated_normal_mixture"],
-        max_length=20,
+        default=[name for name, family in FAMILIES.items() if family.by_default], max_length=20
     )
     """The distributions to fit after each power."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from briareus.arrays import Floats
 from briareus.documents import Document
-from briareus.scaling.families import FAMILIES
+from briareus.scaling.families import FAMILIES, FamilyName
 from briareus.scaling.goodness import Candidate, PoweredSketch
-from briareus.scaling.options import FamilyName, ScalingOptions
+from briareus.scaling.options import ScalingOptions
 from briareus.scaling.sketch import SIZE, Sketch
 from briareus.scaling.transform import IDENTITY, Scaling
 from briareus.table.columns import Column
@@ -93,7 +93,7 @@ def _surviving_fits(sketch: Sketch, powers: list[Scaling], families: list[Family
     fits = []
     for power in powers if levels > 1 else ():
         powered = PoweredSketch(sketch, power)
-        for name in dict.fromkeys(families if powered.points.std() > 0 else ()):
+        for name in dict.fromkeys(families if powered.spread > 0 else ()):
             parameters = FAMILIES[name].fit(powered.points)
             # With about as many parameters as distinct values, anything fits.
             if parameters is None or len(parameters) + 2 >= levels or not np.isfinite(parameters).all():

@@ -1,6 +1,8 @@
 """A column reduced to a fixed number of quantiles, so that fitting costs the same for any row count."""
 
+import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -11,8 +13,17 @@ from briareus.arrays import Floats
 SIZE = 200
 
 
+@lru_cache
 def even_shares(count: int) -> Floats:
     return (np.arange(count) + 0.5) / count
+
+
+def standardised(points: Floats) -> tuple[Floats, float, float]:
+    """With their mean and standard deviation. On so few points, `std` takes several times as long."""
+    centre = float(points.sum()) / len(points)
+    centred = points - centre
+    spread = math.sqrt(centred @ centred / len(points))
+    return centred / spread, centre, spread
 
 
 def ends(points: Floats) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from briareus import words
 from briareus.arrays import Floats, clipped
 from briareus.documents import Document
 from briareus.kernels import kernel
-from briareus.scaling.options import FamilyName
+from briareus.scaling.families import FamilyName
 
 # Results are held within this, so that their squares stay finite.
 LARGEST = 1e150

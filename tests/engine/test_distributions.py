@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import optimize, stats
 
-from briareus.scaling import normal_mixture, truncated_normal
+from briareus.scaling import nelder_mead, normal_mixture, truncated_normal
 from briareus.scaling.families import FAMILIES
-from briareus.scaling.goodness import PoweredSketch, anderson_darling
+from briareus.scaling.goodness import PoweredSketch
 from briareus.scaling.sketch import Sketch
 from briareus.scaling.transform import IDENTITY, Scaling
 
@@ -91,7 +91,17 @@ def test_anderson_darling_matches_scipy():
     x = np.sort(np.random.default_rng(0).normal(size=80))
     known = {"loc": 0.1, "scale": 1.2}
     expected = stats.goodness_of_fit(stats.norm, x, known_params=known, statistic="ad", n_mc_samples=2).statistic
-    assert anderson_darling(stats.norm.cdf(x, **known)) == pytest.approx(expected)
+    powered = PoweredSketch(Sketch.of(x, 0, discrete=False), IDENTITY)
+    assert powered.judge("normal", np.array([0.1, 1.2])).a2 == pytest.approx(expected)
+
+
+def test_nelder_mead_follows_a_curved_valley_and_scipys_steps():
+    simplex = np.array([[-1.2, 1], [-1.1, 1], [-1.2, 1.1]])
+    assert_allclose(nelder_mead.minimise(optimize.rosen, simplex, 1e-12, 1000), [1, 1], atol=1e-4)
+    theirs = optimize.minimize(
+        optimize.rosen, simplex[0], method="Nelder-Mead", options={"initial_simplex": simplex, "maxiter": 30}
+    )
+    assert_allclose(nelder_mead.minimise(optimize.rosen, simplex, 0, theirs.nfev), theirs.x)
 
 
 def test_fit_statistics_match_scipy_in_the_users_units():

@@ -1,19 +1,19 @@
 """What the scale stage offers for a column."""
 
-from typing import get_args
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from briareus.scaling.options import FamilyName, ScalingOptions
+from briareus.scaling.families import FAMILIES
+from briareus.scaling.options import ScalingOptions
 from briareus.scaling.search import ColumnScalings, find_scalings
 from briareus.scaling.transform import IDENTITY, Scaling, polyline
 from briareus.table.columns import Column
 from briareus.table.inference.rounding import rounding_step
 
-EVERY_FAMILY = list(get_args(FamilyName.__value__))
+EVERY_FAMILY = list(FAMILIES)
 COLUMNS = {
     "bell": lambda rng, n: rng.normal(0, 1, n),
     "skewed": lambda rng, n: rng.lognormal(0, 2, n),
