@@ -10,9 +10,9 @@ import numpy as np
 from benchmarks import harness
 from briareus.learners.catalogue import LEARNERS
 from briareus.learners.inputs import Inputs
-from briareus.learners.options import ModelOptions
 from briareus.learners.simplex import fit_subsets
 from briareus.learners.splines.thin_plate import surface_modes
+from briareus.models.options import ModelOptions
 from briareus.table.columns import Column
 
 TEST_ROWS = 20_000

@@ -11,8 +11,8 @@ from cubist import Cubist
 
 from benchmarks.harness import SUPERVISED, friedman, geometric_mean, load, parser, print_table, related, timed
 from briareus.learners.inputs import Axis, Inputs
-from briareus.learners.options import ModelOptions
 from briareus.learners.tree.learner import Tree
+from briareus.models.options import ModelOptions
 from briareus.scaling.transform import IDENTITY
 from briareus.table.columns import Column
 

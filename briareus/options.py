@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 from briareus.checks.options import CheckOptions, VerdictOptions
 from briareus.documents import OptionGroup
 from briareus.errors import InvalidOptions
-from briareus.learners.options import ModelOptions
+from briareus.models.options import ModelOptions
 from briareus.scaling.options import ScalingOptions
 from briareus.selection.options import SelectionOptions
 from briareus.table.options import ColumnOptions, ReadingOptions

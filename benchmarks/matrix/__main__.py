@@ -27,7 +27,7 @@ from benchmarks.matrix.interfaces import (
     outlier_tree_cost,
 )
 from benchmarks.matrix.tables import FORMATS, REAL, generated
-from briareus.learners.options import ModelOptions
+from briareus.models.options import ModelOptions
 from tests.support import servers
 from tests.support.client import Client
 

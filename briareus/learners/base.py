@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from briareus.arrays import Floats
 from briareus.documents import Document
 from briareus.learners.inputs import Inputs
-from briareus.learners.options import ModelOptions
+from briareus.learners.options import LearnerOptions
 from briareus.table.columns import Column
 
 
@@ -27,9 +27,12 @@ class Wording:
 class Learner(Document):
     """A fitted predictor of one scaled output. Its fields are its stored form, and `learner` names its kind."""
 
+    costly: ClassVar[bool] = False
+    """If so, `auto` tries it on fewer scalings, and not on an output with many labels."""
+
     @classmethod
     @abstractmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
         """Rows come in random order, and `y` has no missing values. There may be no inputs at all."""
 
     @abstractmethod
@@ -55,7 +58,7 @@ class Basis(Document):
 
     @classmethod
     @abstractmethod
-    def choose(cls, inputs: Inputs, y: Floats, options: ModelOptions, all_rows: int) -> Self:
+    def choose(cls, inputs: Inputs, y: Floats, options: LearnerOptions, all_rows: int) -> Self:
         """From a sample, as for `Learner.fit`, of the `all_rows` that will be summed."""
 
     @abstractmethod
@@ -67,7 +70,7 @@ class Basis(Document):
         """The predictor that fits the summed rows."""
 
     @classmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Learner:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Learner:
         """On these rows alone."""
         basis = cls.choose(inputs, y, options, len(y))
         return basis.solve(basis.sums(inputs, y))

@@ -1,6 +1,6 @@
-"""Every learner. A new one is added here, and its name to `ModelOptions.learner`."""
+"""Every learner. A new one is named here and nowhere else."""
 
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 from pydantic import Field
 from typing_extensions import TypeAliasType
@@ -13,28 +13,17 @@ from briareus.learners.splines.rbf import Rbf
 from briareus.learners.splines.thin_plate import ThinPlate, ThinPlateBasis
 from briareus.learners.tree.learner import Tree
 
-Predictor = TypeAliasType(
-    "Predictor",
-    Annotated[Tree | Linear | Lav | Mars | Bmars | Additive | ThinPlate | Rbf, Field(discriminator="learner")],
-)
-AnyBasis = Annotated[MarsBasis | BmarsBasis | AdditiveBasis | ThinPlateBasis, Field(discriminator="learner")]
+# The simplest to read comes first, and wins a tie under `auto`.
+_Learners = Linear | Lav | Tree | Additive | ThinPlate | Mars | Bmars | Rbf
+# Of the learners that can be fitted to every row, block by block.
+_Bases = AdditiveBasis | ThinPlateBasis | MarsBasis | BmarsBasis
 
-# The simplest to read comes first, and wins a tie.
-LEARNERS: dict[str, type[Predictor]] = {
-    "linear": Linear,
-    "lav": Lav,
-    "tree": Tree,
-    "additive": Additive,
-    "thin_plate": ThinPlate,
-    "mars": Mars,
-    "bmars": Bmars,
-    "rbf": Rbf,
-}
 
-# The learners that can be fitted to every row, block by block.
-BASES: dict[str, type[AnyBasis]] = {
-    "additive": AdditiveBasis,
-    "thin_plate": ThinPlateBasis,
-    "mars": MarsBasis,
-    "bmars": BmarsBasis,
-}
+def _by_name(kinds: object) -> dict[str, Any]:
+    return {kind.model_fields["learner"].default: kind for kind in get_args(kinds)}
+
+
+Predictor = TypeAliasType("Predictor", Annotated[_Learners, Field(discriminator="learner")])
+AnyBasis = Annotated[_Bases, Field(discriminator="learner")]
+LEARNERS: dict[str, type[Predictor]] = _by_name(_Learners)
+BASES: dict[str, type[AnyBasis]] = _by_name(_Bases)

@@ -10,7 +10,7 @@ from briareus.documents import Document
 from briareus.learners.base import Wording
 from briareus.learners.features import Feature
 from briareus.learners.inputs import Inputs
-from briareus.learners.options import LavOptions, ModelOptions
+from briareus.learners.options import LavOptions, LearnerOptions
 from briareus.learners.plane import Design, Plane
 from briareus.learners.simplex import fit_quantile
 
@@ -36,7 +36,7 @@ class Lav(Plane):
     """Percentile intervals from resampling the rows; empty unless `bootstrap` was asked for."""
 
     @classmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
         design, own = Design.of(inputs), options.lav
         coefficients, optimal = fit_quantile(design.matrix, y, own.quantile)
         intercept, terms = design.terms(coefficients)

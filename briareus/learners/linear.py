@@ -6,7 +6,7 @@ import numpy as np
 
 from briareus.arrays import Floats
 from briareus.learners.inputs import Inputs
-from briareus.learners.options import ModelOptions
+from briareus.learners.options import LearnerOptions
 from briareus.learners.plane import Design, Plane
 
 
@@ -16,7 +16,7 @@ class Linear(Plane):
     learner: Literal["linear"] = "linear"
 
     @classmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
         design = Design.of(inputs)
         coefficients = np.linalg.lstsq(design.matrix.T, y - y.mean())[0]
         coefficients[0] += y.mean()

@@ -1,4 +1,4 @@
-"""Options of the model stage."""
+"""Options of single learners, and of the searches over subsets."""
 
 from typing import Literal, Self
 
@@ -94,32 +94,18 @@ class StudyOptions(OptionGroup):
     """How many random halvings of the rows to average over."""
 
 
-class ModelOptions(OptionGroup):
-    """How each output is modelled."""
+class LearnerOptions(OptionGroup):
+    """Those that a learner is given."""
 
-    learner: Literal["tree", "linear", "lav", "mars", "bmars", "additive", "thin_plate", "rbf", "auto"] = "tree"
-    """`auto` tries every other learner on each output, and keeps the best on held-out rows."""
     splitter: Literal["exact", "secret"] = "exact"
     """How a tree finds splits: by least squares on both sides, or by the thesis's pseudo-classes."""
     pruner: Literal["balanced", "accuracy"] = "balanced"
     """`balanced` keeps a split only if it saves more bits than it takes; `accuracy`, if it predicts better."""
     validation: Literal["none", "four_fold"] = "none"
     """`four_fold` builds a tree on half the rows, prunes it on a quarter and keeps the best of four."""
-    criterion: Literal["quantile", "bits"] = "quantile"
-    """How an output's scaling is chosen. `bits` applies to integer outputs, and counts the model's size too."""
     lav: LavOptions = LavOptions()
     mars: MarsOptions = MarsOptions()
     """For `mars` and `bmars`."""
     additive: AdditiveOptions = AdditiveOptions()
     thin_plate: ThinPlateOptions = ThinPlateOptions()
     rbf: RbfOptions = RbfOptions()
-    subsets: SubsetOptions | None = None
-    """Give each numeric output its own inputs, the best subset of all other columns. For `linear` and `lav`."""
-    study: StudyOptions | None = None
-    """Also compare least absolute value with least squares on each numeric output, over all subsets."""
-
-    @model_validator(mode="after")
-    def _subsets_need_a_plane(self) -> Self:
-        if self.subsets and self.learner not in ("linear", "lav"):
-            raise ValueError(f"A subset search needs the learner 'linear' or 'lav', not {self.learner!r}")
-        return self

@@ -9,11 +9,11 @@ import numpy as np
 from briareus.arrays import Floats, Ints
 from briareus.learners.catalogue import LEARNERS
 from briareus.learners.inputs import Axis, Inputs
-from briareus.learners.options import ModelOptions
 from briareus.models.choice import winner
-from briareus.models.league import COSTLY, champion, contenders, cost
+from briareus.models.league import champion, contenders, cost
 from briareus.models.measures import correction_bits, errors_of, model_bits
 from briareus.models.model import Formula, HeldOut, Model, Trial
+from briareus.models.options import ModelOptions
 from briareus.quantile_error import Quantiles
 from briareus.scaling.search import ColumnScalings
 from briareus.scaling.transform import IDENTITY, Scaling
@@ -71,7 +71,7 @@ class Modeller:
         leaders: list[_Tried] = []
         for learner in contenders(self.options, column):
             own = pairings
-            if learner in COSTLY and leaders:
+            if LEARNERS[learner].costly and leaders:
                 leading = _champion(leaders).candidate.axis
                 own = [pairing for pairing in pairings if pairing is pairings[0] or pairing[1] is leading]
             results = [self._try(_Candidate(learner, space, axis), rows, quantiles) for space, axis in own]

@@ -6,13 +6,11 @@ import numpy as np
 
 from briareus.arrays import Floats
 from briareus.learners.catalogue import LEARNERS
-from briareus.learners.options import ModelOptions
 from briareus.models.choice import NEGLIGIBLE_ERROR, WORTH_COMPLICATING
 from briareus.models.model import Trial
+from briareus.models.options import ModelOptions
 from briareus.table.columns import Column
 
-# These try only the raw columns and the scalings of the leader so far.
-COSTLY = ("thin_plate", "mars", "bmars", "rbf")
 # A nominal output needs a fit for each label; with more than this many, the costly learners sit out.
 FEW_LABELS = 8
 
@@ -22,8 +20,8 @@ def contenders(options: ModelOptions, output: Column) -> list[str]:
     if options.learner != "auto":
         return [options.learner]
     # The median of a yes-or-no column says little about its chance.
-    barred = ["lav"] * output.nominal + list(COSTLY) * (len(output.levels) > FEW_LABELS)
-    return [learner for learner in LEARNERS if learner not in barred]
+    names = [name for name in LEARNERS if not (name == "lav" and output.nominal)]
+    return [name for name in names if not (LEARNERS[name].costly and len(output.levels) > FEW_LABELS)]
 
 
 def champion(leaders: Sequence[Trial], errors: Sequence[Floats]) -> int:

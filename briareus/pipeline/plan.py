@@ -10,7 +10,7 @@ from typing_extensions import TypeAliasType
 
 from briareus.documents import Document
 from briareus.learners.catalogue import BASES
-from briareus.learners.options import ModelOptions
+from briareus.models.options import ModelOptions
 from briareus.options import Options
 from briareus.pipeline.workspace import CHUNK_ROWS
 

@@ -1,6 +1,5 @@
 """What the scale stage offers for a column."""
 
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose

@@ -5,7 +5,7 @@ import numpy as np
 from briareus.learners.base import Wording
 from briareus.learners.catalogue import LEARNERS
 from briareus.learners.inputs import Axis, Inputs
-from briareus.learners.options import ModelOptions
+from briareus.models.options import ModelOptions
 from briareus.scaling.transform import IDENTITY
 from briareus.table.columns import Column
 

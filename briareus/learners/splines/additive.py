@@ -12,7 +12,7 @@ from briareus.arrays import Floats, Ints
 from briareus.learners.base import Basis, Wording
 from briareus.learners.inputs import Inputs
 from briareus.learners.least_squares import centre_and_spread
-from briareus.learners.options import AdditiveOptions, ModelOptions
+from briareus.learners.options import AdditiveOptions, LearnerOptions
 from briareus.learners.splines.backfitting import backfit
 from briareus.learners.splines.components import ComponentSum, component_of, normal_equations, pair_gains, spans_of
 from briareus.learners.splines.contrasts import Contrasts
@@ -41,7 +41,7 @@ class Additive(ComponentSum):
     lasso_path: list[LassoStep]
 
     @classmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
         return cast(Self, AdditiveBasis.fit(inputs, y, options))
 
     def predict(self, inputs: Inputs) -> Floats:
@@ -69,7 +69,7 @@ class AdditiveBasis(Basis):
     """For the logistic link, the fit so far. Summing and solving take one Newton step from it."""
 
     @classmethod
-    def choose(cls, inputs: Inputs, y: Floats, options: ModelOptions, all_rows: int) -> Self:
+    def choose(cls, inputs: Inputs, y: Floats, options: LearnerOptions, all_rows: int) -> Self:
         own = options.additive
         knots = min(own.knots, max(4, all_rows // 5), max(4, MAX_NODES // max(1, len(inputs.numeric))))
         logistic = own.link == "auto" and bool(np.all((y == 0) | (y == 1))) and y.min() < y.max()

@@ -13,7 +13,7 @@ from briareus.documents import Document
 from briareus.learners.base import Basis, Learner, Wording
 from briareus.learners.inputs import Inputs
 from briareus.learners.least_squares import centre_and_spread, gcv, independent
-from briareus.learners.options import ModelOptions
+from briareus.learners.options import LearnerOptions
 from briareus.learners.splines.components import RUN_ROWS
 from briareus.learners.splines.factors import Factor, hats, hinges, label_sets
 from briareus.learners.splines.forward import ForwardPass
@@ -49,6 +49,7 @@ class Importance(Document):
 
 
 class TermSum(Learner):
+    costly = True
     intercept: float
     terms: list[MarsTerm]
     rows: int
@@ -86,7 +87,7 @@ class Mars(TermSum):
     learner: Literal["mars"] = "mars"
 
     @classmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
         return cast(Self, MarsBasis.fit(inputs, y, options))
 
 
@@ -96,7 +97,7 @@ class Bmars(TermSum):
     learner: Literal["bmars"] = "bmars"
 
     @classmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
         return cast(Self, BmarsBasis.fit(inputs, y, options))
 
 
@@ -111,7 +112,7 @@ class TermBasis(Basis):
     unit: float
 
     @classmethod
-    def choose(cls, inputs: Inputs, y: Floats, options: ModelOptions, all_rows: int) -> Self:
+    def choose(cls, inputs: Inputs, y: Floats, options: LearnerOptions, all_rows: int) -> Self:
         own, local = options.mars, cls.local
         centre, unit = centre_and_spread(y)
         target, grids, terms = (y - centre) / unit, grids_of(inputs, KNOTS), []

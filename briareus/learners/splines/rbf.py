@@ -20,7 +20,7 @@ from briareus.learners.base import Learner, Wording
 from briareus.learners.features import Feature, features_of, matrix_of
 from briareus.learners.inputs import Inputs
 from briareus.learners.least_squares import centre_and_spread, standardise
-from briareus.learners.options import ModelOptions, RbfOptions
+from briareus.learners.options import LearnerOptions, RbfOptions
 from briareus.learners.splines.smoothing import Smoothed, smooth_by_spectrum
 
 # Widths and stretches are tried on small fits of so many rows and centres.
@@ -45,6 +45,7 @@ class Coordinate(Document):
 class Rbf(Learner):
     """Bumps or bowls about chosen rows, plus a polynomial."""
 
+    costly = True
     learner: Literal["rbf"] = "rbf"
     kernel: Literal["gaussian", "thin_plate", "multiquadric"]
     """ρ(r) is exp(−r²), r² log r, or −√(1 + r²)."""
@@ -63,7 +64,7 @@ class Rbf(Learner):
     degrees_of_freedom: float
 
     @classmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
         features, own = features_of(inputs), options.rbf
         matrix = matrix_of(features, inputs)
         _, middle, units = standardise(matrix)

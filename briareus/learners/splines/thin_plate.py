@@ -15,7 +15,7 @@ from briareus.arrays import Floats
 from briareus.learners.base import Basis, Wording
 from briareus.learners.inputs import Inputs
 from briareus.learners.least_squares import centre_and_spread, gcv
-from briareus.learners.options import ModelOptions
+from briareus.learners.options import LearnerOptions
 from briareus.learners.splines.components import ComponentSum, component_of, normal_equations, pair_gains, spans_of
 from briareus.learners.splines.grids import Grid, grids_of
 from briareus.learners.splines.smoothing import Smoothed, smooth_by_spectrum
@@ -28,6 +28,7 @@ SCREEN_ROWS, FINALISTS, COARSE_NODES = 5000, 4, 8
 class ThinPlate(ComponentSum):
     """A smooth surface over two numeric inputs, plus a shift for each label and for their missing cells."""
 
+    costly = True
     learner: Literal["thin_plate"] = "thin_plate"
     inputs: list[str]
     """The two that the surface lies over; fewer if the model has fewer numeric inputs."""
@@ -35,7 +36,7 @@ class ThinPlate(ComponentSum):
     """The weight of the roughness penalty, with the inputs mapped to the unit square."""
 
     @classmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
         return cast(Self, ThinPlateBasis.fit(inputs, y, options))
 
     def describe(self, wording: Wording) -> str:
@@ -54,7 +55,7 @@ class ThinPlateBasis(Basis):
     unit: float
 
     @classmethod
-    def choose(cls, inputs: Inputs, y: Floats, options: ModelOptions, all_rows: int) -> "ThinPlateBasis":
+    def choose(cls, inputs: Inputs, y: Floats, options: LearnerOptions, all_rows: int) -> "ThinPlateBasis":
         centre, unit = centre_and_spread(y)
         few = np.arange(min(len(y), SCREEN_ROWS))
         sample, target = inputs.take(few), y[few]

@@ -9,7 +9,7 @@ from briareus import words
 from briareus.arrays import Floats, Ints
 from briareus.learners.inputs import Inputs
 from briareus.learners.least_squares import forward_selection, standardise
-from briareus.learners.options import ModelOptions
+from briareus.learners.options import LearnerOptions
 from briareus.learners.tree.exact import SplitRule, exact_splitter
 from briareus.learners.tree.grower import LEAF, Nodes, Problem, Splitter, grow
 from briareus.learners.tree.leaves import fit_planes
@@ -78,7 +78,7 @@ class _Layout:
         return problem._replace(design=problem.design[rows], features=np.ascontiguousarray(problem.features[:, rows]))
 
 
-def fit_nodes(inputs: Inputs, y: Floats, options: ModelOptions, n_prune: int = 0) -> list[Node]:
+def fit_nodes(inputs: Inputs, y: Floats, options: LearnerOptions, n_prune: int = 0) -> list[Node]:
     """The last `n_prune` rows only prune; with none, the tree is pruned on the rows that it grew on.
 
     If a few gross errors hold most of the squared error, they have bent the tree, and it is grown again
@@ -94,7 +94,9 @@ def fit_nodes(inputs: Inputs, y: Floats, options: ModelOptions, n_prune: int = 0
     return nodes
 
 
-def _fit_once(inputs: Inputs, y: Floats, options: ModelOptions, n_prune: int, share: float) -> tuple[list[Node], Ints]:
+def _fit_once(
+    inputs: Inputs, y: Floats, options: LearnerOptions, n_prune: int, share: float
+) -> tuple[list[Node], Ints]:
     """The stored nodes, and the rows that are gross errors under them."""
     layout, n_build = _Layout.of(inputs, y), len(y) - n_prune
     problem = layout.on(slice(n_build))

@@ -9,7 +9,7 @@ from briareus import words
 from briareus.arrays import Floats
 from briareus.learners.base import Learner, Wording
 from briareus.learners.inputs import Inputs
-from briareus.learners.options import ModelOptions
+from briareus.learners.options import LearnerOptions
 from briareus.learners.tree.fitting import fit_nodes
 from briareus.learners.tree.nodes import Leaf, Node
 
@@ -22,7 +22,7 @@ class Tree(Learner):
     """The root first. A node's `id` is its place in this list."""
 
     @classmethod
-    def fit(cls, inputs: Inputs, y: Floats, options: ModelOptions) -> Self:
+    def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
         if options.validation == "none" or len(y) < 8:
             return cls(nodes=fit_nodes(inputs, y, options))
         # Appendix D.3: two quarters build, one prunes, and the last chooses among the four trials.

@@ -3,12 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import interpolate, special
 
-from briareus.learners.options import ModelOptions
 from briareus.learners.splines.additive import AdditiveBasis
 from briareus.learners.splines.components import normal_equations
 from briareus.learners.splines.grids import grids_of
 from briareus.learners.splines.lasso import block_path
 from briareus.learners.splines.smoothing import FREEDOM_COST, smooth_by_groups, smooth_by_spectrum
+from briareus.models.options import ModelOptions
 from tests.support.learners import Frame, friedman, rmse
 
 CURVES = {"a": lambda x: np.sin(6 * x), "b": lambda x: 4 * (x - 0.5) ** 2, "c": lambda x: x}

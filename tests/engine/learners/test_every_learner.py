@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import TypeAdapter
 
 from briareus.learners.catalogue import BASES, LEARNERS, Predictor
-from briareus.learners.options import ModelOptions
+from briareus.models.options import ModelOptions
 from briareus.table.columns import NEW_LEVEL
 from tests.support.learners import Frame, friedman, rmse
 
