@@ -93,12 +93,11 @@ def _checker(checker: Checker) -> Iterator[bool]:
         yield not (column.nominal and (ruler.spike is not None or check.numbers))
         yield check.labels is None or column.nominal or ruler.spike is not None
         yield from _check(check, checker, max(2, len(column.levels)))
-    yield len(checker.clusters) == len(checker.cluster_weights)
-    for clusters, weights in zip(checker.clusters, checker.cluster_weights, strict=True):
-        p, k = len(clusters.columns), len(clusters.weights)
-        yield clusters.scale in SCALES and 0 < p <= MAX_COLUMNS and all(0 <= i < count for i in clusters.columns)
-        yield len(clusters.centre) == len(clusters.spread) == len(weights) == p
-        yield (len(clusters.means), len(clusters.precisions)) == (k * p, k * p * p)
+    for mixture in checker.mixtures:
+        p, k = len(mixture.columns), len(mixture.weights)
+        yield mixture.scale in SCALES and 0 < p <= MAX_COLUMNS and all(0 <= i < count for i in mixture.columns)
+        yield len(mixture.centre) == len(mixture.spread) == len(mixture.say) == p
+        yield (len(mixture.means), len(mixture.precisions)) == (k * p, k * p * p)
     for relation in checker.relations:
         levels = len(checker.by_name[relation.columns[0]].levels)
         yield relation.kind != "lookup" or all(code in range(-1, levels) for code in relation.coefficients)

@@ -4,12 +4,14 @@ Trees judge each column apart, so they may disagree about which cell of a strang
 gives every column's density given the others from the same joint density, and so blames consistently.
 """
 
+from collections.abc import Sequence
 from math import lgamma, log, pi
 from typing import Self
 
 import numpy as np
 
-from briareus.arrays import Floats, PackedFloats
+from briareus.arrays import Bools, Floats, Ints, PackedFloats, PackedInts
+from briareus.checks.rulers import CELL, CHANCE, SLOPE
 from briareus.documents import Document
 from briareus.kernels import summing_kernel
 
@@ -32,7 +34,7 @@ def _tail(n_columns: int) -> float:
 
 class Clusters(Document):
     scale: int
-    columns: list[int]
+    columns: PackedInts
     centre: PackedFloats
     """Taken from the readings, which are then divided by `spread`."""
     spread: PackedFloats
@@ -40,16 +42,18 @@ class Clusters(Document):
     """Each component's share, times the root of its precision's determinant."""
     means: PackedFloats
     precisions: PackedFloats
+    say: PackedFloats
+    """The weight of its evidence in each of its columns. The trees have what the mixtures leave."""
 
     @classmethod
-    def fit(cls, scale: int, columns: list[int], readings: Floats, rounding: Floats, rng: np.random.Generator) -> Self:
+    def fit(cls, scale: int, readings: Floats, rounding: Floats, rng: np.random.Generator) -> Self:
         """By EM. `readings` is (rows, columns), and `rounding` is each cell's step on the same scale."""
         low, high = np.quantile(readings, [0.01, 0.99], axis=0)
         centre, spread = (low + high) / 2, np.where(high > low, (high - low) / 5, 1)
         # Undo the rounding at random, or a component would collapse onto each tied value.
         z = (readings - centre) / spread + np.minimum(rounding / spread, 1) * rng.uniform(-0.5, 0.5, readings.shape)
         z = np.clip(z, -LIMIT, LIMIT)
-        (n, p), tail = z.shape, _tail(len(columns))
+        (n, p), tail = z.shape, _tail(z.shape[1])
         first, second = np.triu_indices(p)
         # Distances and moments are both linear in these, so each half of EM is one matrix product.
         terms = np.vstack([z.T[first] * z.T[second], z.T, np.ones(n)])
@@ -77,22 +81,29 @@ class Clusters(Document):
                 trust = members * nearness * ((tail + p) / tail)
         return cls(
             scale=scale,
-            columns=columns,
+            columns=np.arange(p),
             centre=centre,
             spread=spread,
             weights=weights,
             means=means.ravel(),
             precisions=precisions.ravel(),
+            say=np.ones(p),
         )
 
-    def log_densities(self, readings: Floats) -> Floats:
-        """(rows, columns): of each reading, given the others of its row. NaN for a row with a missing cell."""
-        p, tail = len(self.columns), _tail(len(self.columns))
+
+def pooled_evidence(mixtures: Sequence[Clusters], readings: Floats, spikes: Floats, wanted: Bools) -> Floats:
+    """(2, columns, rows): the mixtures' mean evidence against each cell, and their say in it.
+
+    A mixture judges the rows that have all its cells, one of them `wanted`. No smooth density can judge a spike.
+    """
+    pooled = np.zeros((2, *wanted.shape))
+    for own in mixtures:
+        p, tail = len(own.columns), _tail(len(own.columns))
         constant = lgamma((tail + p) / 2) - lgamma((tail + p - 1) / 2) - log(tail * pi) / 2
-        ratios = _conditionals(
-            readings, self.centre, self.spread, self.weights, self.means, self.precisions, tail, _squarings(p)
-        )
-        return np.asarray(np.log(ratios / self.spread) + constant)
+        arrays = own.centre, own.spread, own.weights, own.means, own.precisions, own.say
+        _add_evidence(pooled, readings, spikes, wanted, own.scale, own.columns, arrays, tail, constant)
+    pooled[0] /= np.maximum(pooled[1], 1e-9)
+    return pooled
 
 
 def _k_means(z: Floats, count: int) -> Floats:
@@ -106,26 +117,35 @@ def _k_means(z: Floats, count: int) -> Floats:
 
 
 @summing_kernel
-def _conditionals(
+def _add_evidence(
+    pooled: Floats,
     readings: Floats,
-    centre: Floats,
-    spread: Floats,
-    weights: Floats,
-    means: Floats,
-    precisions: Floats,
+    spikes: Floats,
+    wanted: Bools,
+    scale: int,
+    columns: Ints,
+    arrays: tuple[Floats, ...],
     tail: float,
-    squarings: int,
-) -> Floats:
-    """The joint density over the density with each column left out, less their constants."""
-    n, p = readings.shape
-    ratios = np.empty((n, p))
+    constant: float,
+) -> None:
+    """A cell's density given the others is the joint density over the density with its column left out."""
+    centre, spread, weights, means, precisions, say = arrays
+    p, rows, count = len(columns), np.empty(wanted.shape[1], np.int64), 0
+    for row in range(len(rows)):
+        is_wanted, has_gap = False, False
+        for c in columns:
+            is_wanted, has_gap = is_wanted | wanted[c, row], has_gap | np.isnan(readings[CELL, c, row])
+        rows[count] = row
+        count += is_wanted and not has_gap
+
+    is_wide = tail + p > 17
     z, offset, pull = np.zeros((p, LANES)), np.empty((p, LANES)), np.empty((p, LANES))
     distance, joint, without = np.empty(LANES), np.empty(LANES), np.empty((p, LANES))
-    for first in range(0, n, LANES):
-        for r in range(min(LANES, n - first)):
-            for i in range(p):
-                value = (readings[first + r, i] - centre[i]) / spread[i]
-                z[i, r] = np.sign(value) * LIMIT if abs(value) > LIMIT else value
+    for first in range(0, count, LANES):
+        for i in range(p):
+            for r in range(min(LANES, count - first)):
+                value = (readings[scale, columns[i], rows[first + r]] - centre[i]) / spread[i]
+                z[i, r] = min(max(value, -LIMIT), LIMIT)
         joint[:] = without[:] = 1e-300
         for k in range(len(weights)):
             distance[:] = pull[:] = 0.0
@@ -145,11 +165,13 @@ def _conditionals(
                 weight = weights[k] * np.sqrt(variance)
                 for r in range(LANES):
                     power = (tail / (tail + max(distance[r] - pull[i, r] ** 2 * variance, 0.0))) ** 8
-                    without[i, r] += weight * power * (power if squarings == 4 else 1.0)
+                    without[i, r] += weight * power * (power if is_wide else 1.0)
             for r in range(LANES):
                 nearness = tail / (tail + distance[r])
-                joint[r] += weights[k] * np.sqrt(nearness) * nearness**8 * (nearness**8 if squarings == 4 else 1.0)
-        for r in range(min(LANES, n - first)):
-            for i in range(p):
-                ratios[first + r, i] = joint[r] / without[i, r]
-    return ratios
+                joint[r] += weights[k] * np.sqrt(nearness) * nearness**8 * (nearness**8 if is_wide else 1.0)
+        for i, c in enumerate(columns):
+            for r, row in enumerate(rows[first : min(first + LANES, count)]):
+                if readings[CELL, c, row] != spikes[c]:
+                    chance = readings[CHANCE, c, row] / readings[SLOPE + scale, c, row] * spread[i]
+                    pooled[0, c, row] += say[i] * (np.log(chance * without[i, r] / joint[r]) - constant)
+                    pooled[1, c, row] += say[i]

@@ -15,6 +15,7 @@ COVERAGE = 0.99
 
 _TAILS = np.geomspace(2, 30, 40)
 _DEVIATIONS = stdtrit(_TAILS, (1 + COVERAGE) / 2)
+_SIDES = np.array([0, -1, 1])[:, None, None]
 
 
 class Expectation(NamedTuple):
@@ -32,14 +33,15 @@ def favourite_labels(forest: Forest, forecasts: Floats, columns: Ints) -> Ints:
 
 def expect(forest: Forest, rulers: Rulers, forecasts: Floats, columns: Ints) -> Expectation:
     """The trees' medians and ranges, averaged by their weights."""
-    reach = np.interp(forecasts[:, :MAX_TREES, TAIL], _TAILS, _DEVIATIONS) * np.sqrt(forecasts[:, :MAX_TREES, VARIANCE])
-    readings = forecasts[:, :MAX_TREES, MEAN] + np.array([0, -1, 1])[:, None, None] * reach
-    scales = forest.trees[columns, :MAX_TREES, 1].ravel()
-    cells = cells_at(rulers, np.tile(np.repeat(columns, MAX_TREES), 3), np.tile(scales, 3), readings.ravel())
+    reach = np.interp(forecasts[TAIL, :MAX_TREES], _TAILS, _DEVIATIONS) * np.sqrt(forecasts[VARIANCE, :MAX_TREES])
+    readings = forecasts[MEAN, :MAX_TREES] + _SIDES * reach
+    places = np.empty((2, *readings.shape), np.int64)
+    places[0], places[1] = columns, forest.trees[columns, :MAX_TREES, 1].T
+    cells = cells_at(rulers, places[0].ravel(), places[1].ravel(), readings.ravel())
     # Sharper than for evidence: in the cell's own units, a poor scale's range can be wide without limit.
-    weights = forest.weights[columns, :, 0] ** 4
+    weights = forest.weights[:, :, 0] ** 4
     weights /= weights.sum(axis=1, keepdims=True) + 1e-300
-    value, low, high = (cells.reshape(readings.shape) * weights).sum(axis=2)
+    value, low, high = (cells.reshape(readings.shape) * weights[columns].T).sum(axis=1)
 
     has_labels = forest.trees[columns, MAX_TREES, 0] != LEAF
     if has_labels.any():
@@ -57,4 +59,4 @@ def expect(forest: Forest, rulers: Rulers, forecasts: Floats, columns: Ints) -> 
 
 
 def _label_nodes(forest: Forest, forecasts: Floats, columns: Ints) -> Ints:
-    return np.asarray(forest.trees[columns, MAX_TREES, 0] + forecasts[:, MAX_TREES, NODE].astype(np.int64))
+    return np.asarray(forest.trees[columns, MAX_TREES, 0] + forecasts[NODE, MAX_TREES].astype(np.int64))

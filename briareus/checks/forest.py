@@ -8,7 +8,7 @@ import numpy as np
 
 from briareus.arrays import Bools, Floats, Ints
 from briareus.checks.check import MAX_REGRESSORS, Branches, Check
-from briareus.checks.rulers import CELL, CHANCE, DOUBT, RAW, SCALES, SLOPE, Ruler, Rulers, read
+from briareus.checks.rulers import CELL, CHANCE, DOUBT, RAW, SCALES, SLOPE, Ruler, Rulers
 from briareus.kernels import kernel
 from briareus.learners.tree.grower import LEAF
 from briareus.table.columns import Column
@@ -25,9 +25,12 @@ TIGHT_EXTRAPOLATION = 10.0
 UNSURE_TAIL = 3.0
 # A date up to ten years later than any seen is no error for that alone.
 GRACE_DAYS = 3653
+# The evidence against any label of a column that no other tells.
 MUTE = -8.0
 # The noise is never less than this share of the column's rounding step, or than float64's own rounding.
 ROUNDING, EPSILON = 0.25, 1e-7
+# Up to so many cells of a column go down a tree together, a level at a time, so that none waits for another's loads.
+RUN = 512
 
 
 class Forest(NamedTuple):
@@ -48,7 +51,7 @@ class Forest(NamedTuple):
     """(columns, labels)."""
     spikes: Floats
     ends: Floats
-    """(columns, scales, 2): the readings of the lowest and highest knot."""
+    """(scales, columns, 2): the readings of the lowest and highest knot."""
     step: Floats
     dated: Bools
     newest: Floats
@@ -66,17 +69,16 @@ _UNSURE_PEAK = log_t_peak(UNSURE_TAIL)
 
 def empty_forest(columns: Sequence[Column], rulers: Sequence[Ruler], packed: Rulers) -> Forest:
     """The parts that do not depend on the trees."""
-    n_columns = len(rulers)
-    ends = read(packed, np.repeat(np.arange(n_columns), 2), np.column_stack(packed.span()).ravel())
+    ends = packed.read_table(np.column_stack([packed.low, packed.high]))
     none, nothing = np.empty((0, 0), np.int64), np.empty((0, 0))
-    dated, latest = np.array([column.type == "datetime" for column in columns]), packed.span()[1]
+    dated = np.array([column.type == "datetime" for column in columns])
     return Forest(
         *(none, nothing, none, nothing, none, nothing, nothing),
         spikes=np.array([np.nan if ruler.spike is None else ruler.spike for ruler in rulers]),
-        ends=np.ascontiguousarray(ends[:, :MAX_TREES].reshape(n_columns, 2, -1).transpose(0, 2, 1)),
+        ends=ends[: len(SCALES)],
         step=packed.step,
         dated=dated,
-        newest=np.column_stack([latest, latest + dated * GRACE_DAYS]),
+        newest=np.column_stack([packed.high, packed.high + dated * GRACE_DAYS]),
         anchored=dated,
     )
 
@@ -87,6 +89,7 @@ def plant(ground: Forest, checks: dict[int, Check], levels: Ints) -> Forest:
     weights, shares = np.zeros((len(levels), MAX_TREES, 3)), np.zeros((len(levels), max(2, levels.max())))
     links, numbers = [np.empty((0, 5 + FAVOURITES), np.int64)], [np.empty((0, 3 + MAX_REGRESSORS))]
     sides, votes = [np.empty(0, np.int64)], [np.empty((0, 2))]
+    anchored = np.zeros(len(levels), bool)
     n_nodes = n_sides = n_votes = 0
 
     def add(branches: Branches, noise: Floats) -> int:
@@ -104,6 +107,7 @@ def plant(ground: Forest, checks: dict[int, Check], levels: Ints) -> Forest:
         return root
 
     for column, check in checks.items():
+        anchored[column] = check.anchored
         for place, tree in enumerate(check.numbers):
             count = len(tree.regressors)
             trees[column, place, : 3 + count] = add(tree.branches, tree.noise), tree.scale, count, *tree.regressors
@@ -127,93 +131,118 @@ def plant(ground: Forest, checks: dict[int, Check], levels: Ints) -> Forest:
         trees=trees,
         weights=weights,
         shares=shares,
-        anchored=np.array([column in checks and checks[column].anchored for column in range(len(levels))]),
+        anchored=anchored,
     )
 
 
 @kernel
-def foresee(forest: Forest, readings: Floats, rows: Ints, columns: Ints) -> Floats:
-    """(cells, MAX_TREES + 1, 4): each tree's forecast for each of the given cells, from the rest of its row."""
-    links, numbers, trees, ends = forest.links, forest.numbers, forest.trees, forest.ends
-    forecasts = np.zeros((len(rows), MAX_TREES + 1, 4))
-    for i in range(len(rows)):
-        row, c = rows[i], columns[i]
+def foresee(forest: Forest, readings: Floats, columns: Ints, rows: Ints) -> Floats:
+    """(4, MAX_TREES + 1, cells): each tree's forecast for each of the given cells, from the rest of its row.
+
+    It is quickest where the cells of a column come together.
+    """
+    links, numbers, sides, trees, ends = forest.links, forest.numbers, forest.sides, forest.trees, forest.ends
+    dated, anchored, weights = forest.dated, forest.anchored, forest.weights
+    forecasts = np.zeros((4, MAX_TREES + 1, len(rows)))
+    nodes, moving, unknown = np.empty(RUN, np.uint64), np.empty(RUN, np.uint64), np.empty(RUN)
+    first = 0
+    while first < len(rows):
+        c, size = columns[first], 1
+        while size < min(RUN, len(rows) - first) and columns[first + size] == c:
+            size += 1
+        run = rows[first : first + size].view(np.uint64)
         for t in range(MAX_TREES + 1):
-            node = trees[c, t, 0]
-            if node == LEAF:
+            root, scale = trees[c, t, 0], trees[c, t, 1]
+            if root == LEAF:
                 continue
-            # A row stops at the node that asks about a cell it lacks, or a label never seen.
-            while links[node, 0] != LEAF:
-                x = readings[row, links[node, 1], CELL]
-                if np.isnan(x) or (links[node, 2] >= 0 and x < 0):
-                    break
-                if links[node, 2] >= 0:
-                    node = links[node, 0] + forest.sides[links[node, 2] + int(x)]
-                else:
-                    node = links[node, 0] + (x > numbers[node, 0])
-            forecasts[i, t, NODE] = node - trees[c, t, 0]
+            for i in range(size):
+                nodes[i], moving[i], unknown[i] = root, i, 0.0
+            count = size if links[root, 0] != LEAF else 0
+            while count:
+                before, count = count, 0
+                for m in range(before):
+                    at = moving[m]
+                    node = nodes[at]
+                    x = readings[CELL, np.uint64(links[node, 1]), run[at]]
+                    # A row stops at the node that asks about a cell it lacks, or a label never seen.
+                    if np.isnan(x) or (links[node, 2] >= 0 and x < 0):
+                        continue
+                    side = sides[links[node, 2] + int(x)] if links[node, 2] >= 0 else int(x > numbers[node, 0])
+                    nodes[at], moving[np.uint64(count)] = links[node, 0] + side, at
+                    count += links[nodes[at], 0] != LEAF
+            for i in range(size):
+                forecasts[NODE, t, np.uint64(first + i)] = np.int64(nodes[i]) - root
             if t == MAX_TREES:
                 continue
-            scale, mean, variance, unknown = trees[c, t, 1], numbers[node, 2], numbers[node, 1] ** 2, 0.0
+
+            mean, variance = forecasts[MEAN, t, first : first + size], forecasts[VARIANCE, t, first : first + size]
+            for i in range(size):
+                mean[i], variance[i] = numbers[nodes[i], 2], numbers[nodes[i], 1] ** 2
             for k in range(trees[c, t, 2]):
-                other, slope = trees[c, t, 3 + k], numbers[node, 3 + k]
-                value, low, high = readings[row, other, scale], ends[other, scale, 0], ends[other, scale, 1]
-                if np.isnan(value):
-                    mean += slope * (low + high) / 2
-                    unknown += abs(slope) * (high - low) / 5
-                else:
-                    mean += slope * value
-                    # No trend is trusted to go on in time, but for one date following another.
-                    is_trend = forest.dated[other] and not (forest.anchored[c] and scale == RAW)
-                    drift = min(EXTRAPOLATION * abs(slope), TIGHT_EXTRAPOLATION * numbers[node, 1] / (high - low))
-                    beyond = (slope if is_trend else drift) * max(low - value, value - high, 0.0)
-                    doubt = readings[row, other, DOUBT] * readings[row, other, SLOPE + scale]
-                    variance += beyond**2 + (slope * doubt) ** 2
+                other = np.uint64(trees[c, t, 3 + k])
+                low, high = ends[scale, other, 0], ends[scale, other, 1]
+                # No trend is trusted to go on in time, but for one date following another.
+                is_trend = dated[other] and not (anchored[c] and scale == RAW)
+                for i in range(size):
+                    value, slope = readings[scale, other, run[i]], numbers[nodes[i], 3 + k]
+                    if not low <= value <= high:
+                        if np.isnan(value):
+                            value = (low + high) / 2
+                            unknown[i] += abs(slope) * (high - low) / 5
+                        tight = TIGHT_EXTRAPOLATION * numbers[nodes[i], 1] / (high - low)
+                        drift = slope if is_trend else min(EXTRAPOLATION * abs(slope), tight)
+                        variance[i] += (drift * max(low - value, value - high, 0.0)) ** 2
+                    mean[i] += slope * value
+                    if readings[DOUBT, other, run[i]] > 0:
+                        doubt = readings[DOUBT, other, run[i]] * readings[SLOPE + scale, other, run[i]]
+                        variance[i] += (slope * doubt) ** 2
             # However little is known of the row, the cell is still checked against its own column.
-            unknown = min(unknown, (ends[c, scale, 1] - ends[c, scale, 0]) / 4)
-            unsure = unknown**2 > variance or links[node, 0] != LEAF
-            forecasts[i, t, MEAN], forecasts[i, t, VARIANCE] = mean, variance + unknown**2
-            forecasts[i, t, TAIL] = UNSURE_TAIL if unsure else forest.weights[c, t, 1]
+            widest, tail = (ends[scale, c, 1] - ends[scale, c, 0]) / 4, weights[c, t, 1]
+            for i in range(size):
+                added = min(unknown[i], widest) ** 2
+                unsure = added > variance[i] or links[nodes[i], 0] != LEAF
+                forecasts[TAIL, t, np.uint64(first + i)] = UNSURE_TAIL if unsure else tail
+                variance[i] += added
+        first += size
     return forecasts
 
 
 @kernel
-def weigh(forest: Forest, forecasts: Floats, which: Ints, columns: Ints, readings: Floats) -> Floats:
-    """The evidence against each reading, given `forecasts[which]`: log(its chance if wrong / its chance if right).
+def weigh(forest: Forest, forecasts: Floats, columns: Ints, readings: Floats) -> Floats:
+    """The evidence against each reading, given its forecast: log(its chance if wrong / its chance if right).
 
-    The trees' log densities are averaged. A missing cell, or a label never seen, has no evidence: NaN.
+    The trees' log densities are averaged. A missing cell, or a label never seen, cannot be judged, and has −∞.
     """
-    links, trees, weights = forest.links, forest.trees, forest.weights
-    evidence = np.empty(len(which))
-    for i in range(len(which)):
-        f, c, x = which[i], columns[i], readings[i, CELL]
-        has_spike, total = not np.isnan(forest.spikes[c]), 0.0
-        label = (1.0 if x == forest.spikes[c] else 0.0) if has_spike else x
-        if np.isnan(x) or (trees[c, MAX_TREES, 0] != LEAF and label < 0):
-            evidence[i] = np.nan
+    links, numbers, _, votes, trees, weights, shares, spikes, _, steps, _, newest, anchored = forest
+    evidence = np.empty(len(columns))
+    for i in range(len(columns)):
+        c, x = np.uint64(columns[i]), readings[CELL, i]
+        has_spike, root, total = not np.isnan(spikes[c]), trees[c, MAX_TREES, 0], 0.0
+        label = (1.0 if x == spikes[c] else 0.0) if has_spike else x
+        if np.isnan(x) or (root != LEAF and label < 0):
+            evidence[i] = -np.inf
             continue
-        if trees[c, MAX_TREES, 0] != LEAF:
-            node, share = trees[c, MAX_TREES, 0] + int(forecasts[f, MAX_TREES, NODE]), forest.shares[c, int(label)]
-            chance = forest.numbers[node, 1] * share
+        if root != LEAF:
+            node, share = root + int(forecasts[NODE, MAX_TREES, i]), shares[c, int(label)]
+            chance = numbers[node, 1] * share
             for vote in range(links[node, 3], links[node, 3] + links[node, 4]):
-                chance += forest.votes[vote, 1] * (forest.votes[vote, 0] == label)
+                chance += votes[vote, 1] * (votes[vote, 0] == label)
             # A tree that never splits knows nothing against any label; its ties would crowd out real suspects.
-            is_mute = links[trees[c, MAX_TREES, 0], 0] == LEAF and (label == 1 or not has_spike)
+            is_mute = links[root, 0] == LEAF and (label == 1 or not has_spike)
             total = MUTE if is_mute else np.log(share / chance)
         if trees[c, 0, 0] != LEAF and not (has_spike and label):
-            chance = readings[i, CHANCE] / (forest.shares[c, 0] if has_spike else 1.0)
+            chance = readings[CHANCE, i] / shares[c, 0] if has_spike else readings[CHANCE, i]
             for t in range(MAX_TREES):
                 if trees[c, t, 0] == LEAF:
                     break
-                scale, tail = trees[c, t, 1], forecasts[f, t, TAIL]
-                slope = readings[i, SLOPE + scale]
-                variance = forecasts[f, t, VARIANCE] + (ROUNDING * forest.step[c] * slope + EPSILON) ** 2
-                misfit = np.log1p(min((readings[i, scale] - forecasts[f, t, MEAN]) ** 2 / (variance * tail), 1e300))
+                scale, tail = np.uint64(trees[c, t, 1]), forecasts[TAIL, t, i]
+                slope = readings[np.uint64(SLOPE) + scale, i]
+                variance = forecasts[VARIANCE, t, i] + (ROUNDING * steps[c] * slope + EPSILON) ** 2
+                misfit = min((readings[scale, i] - forecasts[MEAN, t, i]) ** 2 / (variance * tail), 1e300)
                 peak = weights[c, t, 2] if tail == weights[c, t, 1] else _UNSURE_PEAK
-                total += weights[c, t, 0] * (
-                    np.log(chance / slope * np.sqrt(variance)) + (tail + 1) / 2 * misfit - peak
-                )
-        is_later = forest.newest[c, 0] < x <= forest.newest[c, 1]
-        is_excused = is_later and (not forest.anchored[c] or forecasts[f, 0, TAIL] == UNSURE_TAIL)
-        evidence[i] = min(total, 0.0) if is_excused else total
+                width = np.log(chance / slope * np.sqrt(variance))
+                total += weights[c, t, 0] * (width + (tail + 1) / 2 * np.log(1 + misfit) - peak)
+        is_later = newest[c, 0] < x <= newest[c, 1]
+        is_excused = is_later and (not anchored[c] or forecasts[TAIL, 0, i] == UNSURE_TAIL)
+        evidence[i] = -np.inf if np.isnan(total) else min(total, 0.0) if is_excused else total
     return evidence

@@ -75,7 +75,7 @@ def _coding(neighbours: Neighbours, candidates: list[int], rows: Ints, labels: I
             # Any fixed, varied number for each of the other column's labels will do.
             values = np.sqrt(2) * np.sin(2.4 * neighbours.bins[other, rows[early]])
         else:
-            values = np.nan_to_num(np.clip(sample.scaled[NORMAL, other, rows[early]], -3, 3))
+            values = np.nan_to_num(np.clip(sample.readings[NORMAL, other, rows[early]], -3, 3))
         sums = np.bincount(labels[early], values - values.sum() / max(len(values), 1), n_labels)
         profiles.append((sums / (np.bincount(labels[early], minlength=n_labels) + 1))[:, None])
     means = np.hstack(profiles)

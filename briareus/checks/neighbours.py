@@ -30,7 +30,7 @@ class Neighbours:
 
     @classmethod
     def of(cls, sample: CheckSample, file_order: list[str]) -> Self:
-        scores, nominal = sample.scaled[NORMAL, :, :ROWS], sample.levels[:, None] > 0
+        scores, nominal = sample.readings[NORMAL, :, :ROWS], sample.levels[:, None] > 0
         coarse = np.where(nominal, sample.cells[:, :ROWS], np.clip(2 * scores + BINS / 2, 0, BINS - 1))
         scores = np.where(nominal, np.nan, np.clip(scores, -3, 3))
         seen = 1.0 * ~np.isnan(scores)
@@ -62,7 +62,7 @@ class Neighbours:
                 variance - part**2,
                 np.vstack([removed, part]),
             )
-        target = self.bins[column] if self.sample.levels[column] else self.sample.scaled[NORMAL, column, :ROWS]
+        target = self.bins[column] if self.sample.levels[column] else self.sample.readings[NORMAL, column, :ROWS]
         return chosen + self.most_telling(others, target * 1.0, MAX_CANDIDATES - len(chosen))
 
     def most_telling(self, others: list[int], residuals: Floats, most: int) -> list[int]:
@@ -82,8 +82,7 @@ class Neighbours:
 
 
 def _twins(sample: CheckSample, correlation: Floats, order: list[int]) -> dict[int, int]:
-    raw, (low, high) = sample.scaled[RAW, :, :ROWS], sample.packed.span()
-    steps = 4 * sample.packed.step / (high - low)
+    raw, steps = sample.readings[RAW, :, :ROWS], 4 * sample.packed.step / (sample.packed.high - sample.packed.low)
     twins: dict[int, int] = {}
     for place, column in enumerate(order):
         earlier = np.array(order[:place], int)

@@ -86,24 +86,24 @@ class NumberFitter:
         return [tree.model_copy(update={"weight": weight}) for tree, weight in weighted if weight]
 
     def _least_noise(self, scale: int, rows: Ints) -> Floats:
-        slopes = self.sample.readings[rows, self.column, SLOPE + scale]
+        slopes = self.sample.readings[SLOPE + scale, self.column, rows]
         return np.asarray(ROUNDING * self.sample.packed.step[self.column] * slopes + EPSILON)
 
     def _regressors(self, scale: int, wanted: Bools) -> tuple[list[int], Ints]:
         """The best regressors on the `wanted` rows, and those of the rows that a fit can use."""
         sample = self.sample
         numeric = [other for other in self.candidates if not sample.levels[other]]
-        wanted = _or_else(wanted & ~sample.far(scale, [self.column])[0], self.rows)
-        rows, far = np.flatnonzero(wanted)[: 2 * ROWS], sample.far(scale, numeric)
-        x = np.where(far.take(rows, axis=1), np.nan, sample.scaled[scale, numeric].take(rows, axis=1))
-        chosen = choose_regressors(x, sample.scaled[scale, self.column, rows], MAX_REGRESSORS)
+        wanted = _or_else(wanted & ~sample.far[scale, self.column], self.rows)
+        rows, far = np.flatnonzero(wanted)[: 2 * ROWS], sample.far[scale, numeric]
+        x = np.where(far.take(rows, axis=1), np.nan, sample.readings[scale, numeric].take(rows, axis=1))
+        chosen = choose_regressors(x, sample.readings[scale, self.column, rows], MAX_REGRESSORS)
         regressors = [numeric[i] for i in chosen]
         rows = np.flatnonzero(wanted & ~(np.isnan(sample.cells[regressors]) | far[chosen]).any(axis=0))
         # A row that breaks a rule among the regressors would bend the plane through itself.
-        return regressors, rows[leverages(sample.scaled[scale, regressors].take(rows, axis=1)) < MAX_LEVERAGE]
+        return regressors, rows[leverages(sample.readings[scale, regressors].take(rows, axis=1)) < MAX_LEVERAGE]
 
     def _start(self, scale: int) -> _Start:
-        scaled, wanted = self.sample.scaled[scale], self.rows.copy()
+        scaled, wanted = self.sample.readings[scale], self.rows.copy()
         # Twice, since wrong cells hide the lesser terms of an exact rule from the first choice.
         for _ in range(2):
             regressors, rows = self._regressors(scale, wanted)
@@ -116,7 +116,7 @@ class NumberFitter:
         everywhere = np.arange(len(residuals))
         noise = np.hypot(plane.noise, self._least_noise(scale, everywhere))
         residuals /= noise
-        densities = self.sample.readings[rows, self.column, SLOPE + scale] / noise[rows]
+        densities = self.sample.readings[SLOPE + scale, self.column, rows] / noise[rows]
         return _Start(
             scale, residuals, np.mean(np.log(densities) - 2.5 * np.log1p(np.minimum(residuals[rows] ** 2, 100) / 4))
         )
@@ -148,7 +148,7 @@ class NumberFitter:
         residuals = np.where(wanted, start.residuals, np.nan)
         features = regressors + self.neighbours.most_telling(others, residuals, max(2, MAX_FEATURES - len(regressors)))
 
-        z, centre, spread = standardise(sample.scaled[scale, [*regressors, self.column]].take(rows, axis=1))
+        z, centre, spread = standardise(sample.readings[scale, [*regressors, self.column]].take(rows, axis=1))
         design, width = np.ascontiguousarray(np.vstack([np.ones(len(rows)), z]).T), len(z) + 1
         rule = SplitRule(width + 4.0, float((self._least_noise(scale, rows[:100]).mean() / spread[-1]) ** 2 + 1e-12))
         min_leaf = max(2 * width, min(MAX_LEAF_FLOOR, int(0.9 * np.sqrt(len(rows)))))
@@ -171,9 +171,9 @@ class NumberFitter:
         """The tree with a noise level for each leaf and the weight of its tails, both from all its rows."""
         sample, left = self.sample, tree.branches.left
         rows = np.flatnonzero(self.rows & ~np.isnan(sample.cells[tree.regressors]).any(axis=0))
-        forecasts = sample.judge(self.column, Check(numbers=[tree]), rows)[0][:, 0]
-        node = forecasts[:, NODE].astype(np.int64)
-        sizes = np.abs(sample.scaled[tree.scale, self.column, rows] - forecasts[:, MEAN])
+        forecasts = sample.forecasts(self.column, Check(numbers=[tree]), rows)[:, 0]
+        node = forecasts[NODE].astype(np.int64)
+        sizes = np.abs(sample.readings[tree.scale, self.column, rows] - forecasts[MEAN])
         counts = np.bincount(node, minlength=len(left)).astype(float)
         typical = tree.noise
         for _ in range(2):
@@ -182,13 +182,13 @@ class NumberFitter:
         typical = typical * optimism
 
         rows, node, sizes = rows[:ROWS], node[:ROWS], sizes[:ROWS]
-        readings = sample.readings[rows, self.column]
+        readings = sample.readings[:, self.column]
         tails, factors = np.array(list(TAILS.items())).T[:, :, None]
         noise = np.hypot(factors * typical[node], self._least_noise(tree.scale, rows))
         peaks = np.array([[log_t_peak(tail)] for tail in TAILS])
         right = np.exp(peaks - (tails + 1) / 2 * np.log1p(np.minimum(sizes / noise, 1e100) ** 2 / tails)) / noise
         # Some rows are wrong, and it is for them and not for the tails to explain the wildest residuals.
-        wrong = readings[:, CHANCE] / readings[:, SLOPE + tree.scale]
+        wrong = readings[CHANCE, rows] / readings[SLOPE + tree.scale, rows]
         share = max(0.002, np.mean(sizes > 30 * noise[0]))
         # A few rows cannot show that tails are light.
         possible = max(1, np.count_nonzero(tails <= len(rows) / 5))
@@ -196,7 +196,7 @@ class NumberFitter:
         best = np.argmax(likelihoods >= likelihoods.max() - PRUDENCE)
         noise = np.where(left == LEAF, factors[best] * typical, np.maximum(tree.noise, typical))
         tree = tree.model_copy(update={"noise": noise, "tail": float(tails[best, 0])})
-        return tree, sample.judge(self.column, Check(numbers=[tree]), np.flatnonzero(self.rows))[1]
+        return tree, sample.evidence(self.column, Check(numbers=[tree]), np.flatnonzero(self.rows))
 
 
 def _or_else(rows: Bools, fallback: Bools) -> Bools:

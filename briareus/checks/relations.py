@@ -28,7 +28,7 @@ def relations_of(neighbours: Neighbours, column: int, check: Check) -> list[Rela
     if sample.levels[column]:
         return list(_lookups(sample, column, [other for other in candidates if sample.levels[other]]))
     found = list(_orders(sample, column, candidates))
-    ranges = np.ptp(sample.ground.ends[column], axis=1)
+    ranges = np.ptp(sample.ground.ends[:, column], axis=1)
     noises = [np.median(tree.noise[tree.branches.left == LEAF]) / ranges[tree.scale] for tree in check.numbers]
     if min(noises, default=1) > WORTH_SEARCHING:
         return found

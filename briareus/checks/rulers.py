@@ -15,7 +15,8 @@ from briareus.documents import Document
 from briareus.kernels import kernel
 from briareus.table.columns import Column
 
-# The fields of a reading. A scale's slope against the cell's own units is at SLOPE + its number.
+# The fields of a reading. A scale's slope against the cell's own units is at SLOPE + its number. CHANCE is the
+# value's density among wrong ones, and DOUBT is the deviation of a value that is only a guess.
 RAW, LOG, NORMAL, SLOPE, CELL, CHANCE, DOUBT, FIELDS = 0, 1, 2, 3, 6, 7, 8, 9
 SCALES = (RAW, LOG, NORMAL)
 
@@ -80,89 +81,89 @@ class Rulers(NamedTuple):
     """Every column's ruler, as arrays for kernels."""
 
     knots: Floats
-    """(columns, knots, 4): the value, its normal score, the score's slope there, and the density."""
+    """(columns, 4, MAX_KNOTS): the value, its normal score, the score's slope, and the density. Padded with ∞."""
     sizes: Ints
+    low: Floats
+    """Each column's lowest knot."""
+    high: Floats
     shift: Floats
     step: Floats
 
-    def span(self) -> tuple[Floats, Floats]:
-        """Each column's lowest and highest knot."""
-        return self.knots[:, 0, 0], self.knots[np.arange(len(self.sizes)), self.sizes - 1, 0]
+    @classmethod
+    def of(cls, rulers: Sequence[Ruler]) -> Self:
+        knots = np.full((len(rulers), 4, MAX_KNOTS), np.inf)
+        for table, ruler in zip(knots, rulers, strict=True):
+            slopes = np.gradient(ruler.scores) / np.gradient(ruler.knots)
+            density = np.exp(-(ruler.scores**2) / 2) / np.sqrt(2 * np.pi) * slopes
+            table[:, : len(slopes)] = ruler.knots, ruler.scores, slopes, density
+        figures = np.array([(ruler.knots[0], ruler.knots[-1], ruler.shift, ruler.step) for ruler in rulers])
+        return cls(knots, np.array([len(ruler.knots) for ruler in rulers]), *figures.T.copy())
 
-
-def pack_rulers(rulers: Sequence[Ruler]) -> Rulers:
-    knots = np.zeros((len(rulers), MAX_KNOTS, 4))
-    for table, ruler in zip(knots, rulers, strict=True):
-        slopes = np.gradient(ruler.scores) / np.gradient(ruler.knots)
-        density = np.exp(-(ruler.scores**2) / 2) / np.sqrt(2 * np.pi) * slopes
-        table[: len(slopes)] = np.column_stack([ruler.knots, ruler.scores, slopes, density])
-    sizes = np.array([len(ruler.knots) for ruler in rulers])
-    return Rulers(knots, sizes, np.array([r.shift for r in rulers]), np.array([r.step for r in rulers]))
-
-
-def read_rows(rulers: Rulers, cells: Floats) -> Floats:
-    """(rows, columns, FIELDS) from (rows, columns)."""
-    columns = np.tile(np.arange(cells.shape[1]), len(cells))
-    return read(rulers, columns, cells.ravel()).reshape(*cells.shape, FIELDS)
+    def read_table(self, cells: Floats) -> Floats:
+        """(FIELDS, columns, rows) from (columns, rows)."""
+        columns = np.arange(len(cells)).repeat(cells.shape[1])
+        return read(self, columns, cells.ravel()).reshape(FIELDS, *cells.shape)
 
 
 @kernel
 def read(rulers: Rulers, columns: Ints, cells: Floats) -> Floats:
-    """A reading of each cell. CHANCE is the density of this value among wrong ones; a missing cell is all NaN."""
-    knots, readings = rulers.knots, np.empty((len(cells), FIELDS))
+    """(FIELDS, cells). A missing cell reads as NaN on every scale."""
+    knots, sizes, lows, highs, shifts, _ = rulers
+    readings = np.empty((FIELDS, len(cells)))
     for i in range(len(cells)):
-        c, x, last = columns[i], cells[i], rulers.sizes[columns[i]] - 1
-        low, high = knots[c, 0, 0], knots[c, last, 0]
-        readings[i, CELL], readings[i, DOUBT] = x, 0.0
-        readings[i, RAW], readings[i, SLOPE + RAW] = 4 * (x - low) / (high - low) - 2, 4 / (high - low)
+        c, x = np.uint64(columns[i]), cells[i]
+        low, high, per_span = lows[c], highs[c], 1 / (highs[c] - lows[c])
+        readings[CELL, i], readings[DOUBT, i] = x, 0.0
+        readings[RAW, i], readings[SLOPE + RAW, i] = 4 * (x - low) * per_span - 2, 4 * per_span
 
         # Well below the lowest knot the logarithm turns over, and so stays finite at zero and beyond.
-        shifted, floor = x + rulers.shift[c], (low + rulers.shift[c]) / 10
+        shifted, floor = x + shifts[c], (low + shifts[c]) / 10
         if shifted >= floor:
-            readings[i, LOG], readings[i, SLOPE + LOG] = np.log(shifted / floor), 1 / shifted
+            readings[LOG, i], readings[SLOPE + LOG, i] = np.log(shifted / floor), 1 / shifted
         else:
-            readings[i, LOG], readings[i, SLOPE + LOG] = -np.log(2 - shifted / floor), 1 / (2 * floor - shifted)
+            readings[LOG, i], readings[SLOPE + LOG, i] = -np.log(2 - shifted / floor), 1 / (2 * floor - shifted)
 
         if low <= x <= high:
-            k, span = 0, last
-            while span > 1:
-                k += span // 2 * (knots[c, k + span // 2, 0] <= x)
-                span -= span // 2
-            t = (x - knots[c, k, 0]) / (knots[c, k + 1, 0] - knots[c, k, 0])
-            score = (1 - t) * knots[c, k, 1] + t * knots[c, k + 1, 1]
-            slope = (1 - t) * knots[c, k, 2] + t * knots[c, k + 1, 2]
-            density, wild = (1 - t) * knots[c, k, 3] + t * knots[c, k + 1, 3], 1 / (3 * (high - low))
+            # Counting takes a few vector instructions, where bisection would wait for each comparison.
+            below = 0
+            for k in range(MAX_KNOTS):
+                below += knots[c, 0, k] < x
+            k = max(below - 1, 0)
+            t = (x - knots[c, 0, k]) / (knots[c, 0, k + 1] - knots[c, 0, k])
+            score = (1 - t) * knots[c, 1, k] + t * knots[c, 1, k + 1]
+            slope = (1 - t) * knots[c, 2, k] + t * knots[c, 2, k + 1]
+            density, wild = (1 - t) * knots[c, 3, k] + t * knots[c, 3, k + 1], per_span
         else:
-            k, side = (0, -1.0) if x < low else (last, 1.0)
-            beyond = abs(x - knots[c, k, 0])
-            score = knots[c, k, 1] + side * np.log1p(beyond * knots[c, k, 2])
-            slope = 1 / (1 / knots[c, k, 2] + beyond)
+            k, side = (0, -1.0) if x < low else (sizes[c] - 1, 1.0)
+            beyond = abs(x - knots[c, 0, k])
+            score = knots[c, 1, k] + side * np.log1p(beyond * knots[c, 2, k])
+            slope = 1 / (1 / knots[c, 2, k] + beyond)
             density = np.exp(-(score**2) / 2) / np.sqrt(2 * np.pi) * slope
-            wild = 1 / (3 * (high - low + beyond) * (1 + np.log1p(beyond / (high - low))) ** 2)
-        readings[i, NORMAL], readings[i, SLOPE + NORMAL] = score, slope
-        readings[i, CHANCE] = (1 - WILD) * density + WILD * wild
+            wild = 1 / ((high - low + beyond) * (1 + np.log1p(beyond * per_span)) ** 2)
+        readings[NORMAL, i], readings[SLOPE + NORMAL, i] = score, slope
+        readings[CHANCE, i] = (1 - WILD) * density + WILD / 3 * wild
     return readings
 
 
 @kernel
 def cells_at(rulers: Rulers, columns: Ints, scales: Ints, readings: Floats) -> Floats:
     """The inverse of `read`: the cell that has each reading on the given scale."""
-    knots, cells = rulers.knots, np.empty(len(readings))
+    knots, sizes, lows, highs, shifts, _ = rulers
+    cells = np.empty(len(readings))
     for i in range(len(readings)):
-        c, t, last = columns[i], readings[i], rulers.sizes[columns[i]] - 1
-        low, high = knots[c, 0, 0], knots[c, last, 0]
+        c, t, last = columns[i], readings[i], sizes[columns[i]] - 1
         if scales[i] == RAW:
-            cells[i] = low + (t + 2) * (high - low) / 4
+            cells[i] = lows[c] + (t + 2) * (highs[c] - lows[c]) / 4
         elif scales[i] == LOG:
             grown = np.exp(min(abs(t), 100.0))
-            cells[i] = (low + rulers.shift[c]) / 10 * (grown if t >= 0 else 2 - grown) - rulers.shift[c]
-        elif knots[c, 0, 1] <= t <= knots[c, last, 1]:
+            cells[i] = (lows[c] + shifts[c]) / 10 * (grown if t >= 0 else 2 - grown) - shifts[c]
+        elif knots[c, 1, 0] <= t <= knots[c, 1, last]:
             k = 0
-            while knots[c, k + 1, 1] < t:
+            while knots[c, 1, k + 1] < t:
                 k += 1
-            share = (t - knots[c, k, 1]) / (knots[c, k + 1, 1] - knots[c, k, 1])
-            cells[i] = (1 - share) * knots[c, k, 0] + share * knots[c, k + 1, 0]
+            share = (t - knots[c, 1, k]) / (knots[c, 1, k + 1] - knots[c, 1, k])
+            cells[i] = (1 - share) * knots[c, 0, k] + share * knots[c, 0, k + 1]
         else:
-            k, side = (0, -1.0) if t < knots[c, 0, 1] else (last, 1.0)
-            cells[i] = knots[c, k, 0] + side * np.expm1(min(abs(t - knots[c, k, 1]), 100.0)) / knots[c, k, 2]
+            k, side = (0, -1.0) if t < knots[c, 1, 0] else (last, 1.0)
+            cells[i] = knots[c, 0, k] + side * np.expm1(min(abs(t - knots[c, 1, k]), 100.0)) / knots[c, 2, k]
     return cells

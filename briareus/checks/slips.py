@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from typing_extensions import TypeAliasType
 
-from briareus.arrays import Floats, Ints
+from briareus.arrays import Bools, Floats, Ints
 from briareus.checks.forest import Forest, weigh
 from briareus.checks.rulers import CELL, CHANCE, Rulers, read
 from briareus.kernels import kernel
@@ -46,24 +46,24 @@ class Explained(NamedTuple):
 
 
 def explain(
-    forest: Forest, rulers: Rulers, forecasts: Floats, columns: Ints, readings: Floats, slip_odds: float
+    forest: Forest, rulers: Rulers, forecasts: Floats, columns: Ints, readings: Floats, able: Bools, slip_odds: float
 ) -> Explained:
-    """Each cell has a forecast, a column and a reading. `slip_odds` is of an error being a slip at all."""
-    cell, way, meant, prior = _meant(np.ascontiguousarray(readings[:, CELL]), rulers.step[columns])
+    """Only cells that are `able` can have slipped. `slip_odds` is of an error being a slip at all."""
+    cell, way, meant, prior = _meant(readings[CELL] * able, rulers.step[columns])
     meant_readings = read(rulers, columns[cell], meant)
-    against = weigh(forest, forecasts, cell, columns[cell], meant_readings)
+    against = weigh(forest, forecasts.take(cell, axis=2), columns[cell], meant_readings)
     odds = np.zeros((len(columns), len(_PRIORS)))
-    odds[cell, way] = slip_odds * prior * meant_readings[:, CHANCE] / readings[cell, CHANCE] * np.exp(-against)
+    odds[cell, way] = slip_odds * prior * meant_readings[CHANCE] / readings[CHANCE, cell] * np.exp(-against)
     values = np.full(odds.shape, np.nan)
     values[cell, way] = np.where(against < 2, meant, np.nan)
     total, best = 1 + odds.sum(axis=1), odds.argmax(axis=1)
     every = np.arange(len(best))
     found = np.where(2 * odds[every, best] > total, values[every, best], np.nan)
-    low, high = rulers.span()
-    width = np.maximum(rulers.step, (high - low) / 1000)[columns]
+    span = (rulers.high - rulers.low)[columns]
+    width = np.maximum(rulers.step[columns], span / 1000)
     # Only where values are sparse: many a column runs down to zero by nature.
-    lone_zero = (readings[:, CELL] == 0) & (readings[:, CHANCE] * (high - low)[columns] < SPARSE)
-    stand_in = lone_zero * ZERO_ODDS / (width * readings[:, CHANCE])
+    lone_zero = able & (readings[CELL] == 0) & (readings[CHANCE] * span < SPARSE)
+    stand_in = lone_zero * ZERO_ODDS / (width * readings[CHANCE])
     slips = np.where(stand_in > 3, SLIPS.index("zero"), np.where(np.isnan(found), 0, _KINDS[best]))
     return Explained(np.log(total + stand_in), slips, found)
 

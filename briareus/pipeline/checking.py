@@ -1,7 +1,8 @@
 """The steps that fit the checks."""
 
+from briareus.checks.calibration import assemble
 from briareus.checks.checker import Checker
-from briareus.checks.fitting import assemble, fit_column
+from briareus.checks.fitting import fit_column
 from briareus.checks.neighbours import Neighbours
 from briareus.checks.sample import CheckSample
 from briareus.pipeline import slots

@@ -7,7 +7,7 @@ from scipy import integrate, stats
 
 import briareus
 from briareus.checks import rulers
-from briareus.checks.clusters import Clusters
+from briareus.checks.clusters import Clusters, pooled_evidence
 from briareus.checks.forest import MEAN, VARIANCE
 from briareus.checks.sample import matrix
 from briareus.checks.slips import _meant
@@ -18,7 +18,7 @@ from tests.support.tables import orders
 
 def ruler_of(cells):
     column = Column(name="x", type="continuous", role="auto", reason="")
-    return rulers.pack_rulers([rulers.Ruler.of(column, cells)])
+    return rulers.Rulers.of([rulers.Ruler.of(column, cells)])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -27,7 +27,7 @@ def test_readings_rise_and_can_be_undone(seed, scale):
     rng = np.random.default_rng(seed)
     packed = ruler_of(rng.lognormal(0, 1.5, 500) - seed % 2)
     cells, first = np.sort(rng.standard_cauchy(300) * 10), np.zeros(300, np.int64)
-    readings = np.ascontiguousarray(rulers.read(packed, first, cells)[:, scale])
+    readings = rulers.read(packed, first, cells)[scale]
     assert (np.diff(readings) > 0).all()
     assert_allclose(rulers.cells_at(packed, first, first + scale, readings), cells, rtol=1e-8, atol=1e-9)
 
@@ -36,17 +36,17 @@ def test_a_normal_column_reads_as_its_own_scores_and_density():
     packed, cells = ruler_of(stats.norm.ppf((np.arange(5000) + 0.5) / 5000)), np.linspace(-8, 8, 1601)
     readings = rulers.read(packed, np.zeros(len(cells), np.int64), cells)
     inner = np.abs(cells) < 2
-    assert_allclose(readings[inner, rulers.NORMAL], cells[inner], atol=0.01)
+    assert_allclose(readings[rulers.NORMAL, inner], cells[inner], atol=0.01)
     # The wild share of the density lies mostly outside the grid.
-    assert integrate.trapezoid(readings[:, rulers.CHANCE], cells) == pytest.approx(1, abs=0.05)
-    assert_allclose(readings[inner, rulers.CHANCE], stats.norm.pdf(cells[inner]), rtol=0.1)
+    assert integrate.trapezoid(readings[rulers.CHANCE], cells) == pytest.approx(1, abs=0.05)
+    assert_allclose(readings[rulers.CHANCE, inner], stats.norm.pdf(cells[inner]), rtol=0.1)
 
 
 @pytest.mark.parametrize(("columns", "tail"), [(3, 14), (15, 18)])
 def test_a_mixtures_conditionals_are_ratios_of_scipys_densities(columns, tail):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(400, columns)) @ rng.normal(size=(columns, columns)) + 6 * (rng.random((400, 1)) < 0.5)
-    clusters = Clusters.fit(0, list(range(columns)), points, np.zeros(points.shape), rng)
+    clusters = Clusters.fit(rulers.RAW, points, np.zeros(points.shape), rng)
     means, precisions = clusters.means.reshape(-1, columns), clusters.precisions.reshape(-1, columns, columns)
     shares, z = clusters.weights / np.sqrt(np.linalg.det(precisions)), (points[:20] - clusters.centre) / clusters.spread
 
@@ -56,7 +56,11 @@ def test_a_mixtures_conditionals_are_ratios_of_scipys_densities(columns, tail):
 
     every = np.arange(columns)
     expected = [np.log(density(every) / density(np.delete(every, i)) / clusters.spread[i]) for i in every]
-    assert_allclose(clusters.log_densities(points[:20]), np.transpose(expected), rtol=1e-6, atol=1e-6)
+    readings = np.ones((rulers.FIELDS, columns, 20))
+    readings[rulers.RAW] = points[:20].T
+    evidence, say = pooled_evidence([clusters], readings, np.full(columns, np.nan), np.ones((columns, 20), bool))
+    assert_allclose(-evidence, expected, rtol=1e-6, atol=1e-6)
+    assert (say == 1).all()
 
 
 def test_evidence_is_that_of_walking_each_tree_by_hand():
@@ -67,18 +71,18 @@ def test_evidence_is_that_of_walking_each_tree_by_hand():
     cells, place = matrix(checker.columns, rows.cells), checker.places["fee"]
     judged, trees = checker.judge.judge(cells), checker.checks[place].numbers
     assert max(len(tree.noise) for tree in trees) > 1
-    for row, reading in enumerate(judged.readings):
+    for row, reading in enumerate(judged.readings.T):
         total = np.log(reading[place, rulers.CHANCE])
-        for tree, forecast in zip(trees, judged.forecasts[row, place], strict=False):
+        for tree, forecast in zip(trees, judged.forecasts.T[row, place], strict=False):
             node, branches = 0, tree.branches
             while branches.left[node] >= 0:
-                node = branches.left[node] + (cells[row, branches.column[node]] > branches.threshold[node])
+                node = branches.left[node] + (cells[branches.column[node], row] > branches.threshold[node])
             mean = tree.planes.reshape(len(tree.noise), -1)[node] @ [1, *reading[tree.regressors, tree.scale]]
             assert forecast[MEAN] == pytest.approx(mean)
             assert forecast[VARIANCE] == pytest.approx(tree.noise[node] ** 2, rel=0.01)
             density = stats.t(tree.tail, mean, np.sqrt(forecast[VARIANCE])).pdf(reading[place, tree.scale])
             total -= tree.weight * np.log(density * reading[place, rulers.SLOPE + tree.scale])
-        assert judged.evidence[row, place] == pytest.approx(total, abs=1e-3)
+        assert judged.evidence[place, row] == pytest.approx(total, abs=1e-3)
 
 
 @pytest.mark.parametrize("text", ["1234.5", "-90.2", "7.0", "550.1"])
