@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from briareus.arrays import Floats, Ints, PackedFloats, PackedInts
+from briareus.bisection import knots_below
 from briareus.documents import Document
 from briareus.kernels import kernel
 
@@ -32,7 +33,8 @@ class Quantiles(Document):
 
     def error(self, actual: Floats, predicted: Floats) -> Floats:
         """The gap between the two values' ranges of rank, in [0, 1]; NaN where either is missing."""
-        return _gaps(self.values, self.lowest, self.highest, actual, predicted)
+        below = knots_below(self.values, actual), knots_below(self.values, predicted)
+        return _gaps(self.values, self.lowest, self.highest, actual, predicted, below)
 
     def at(self, share: float) -> float:
         """The smallest value kept that has at least `share` of the column at or below it."""
@@ -40,29 +42,20 @@ class Quantiles(Document):
 
 
 @kernel
-def _ranks(values: Floats, lowest: Ints, highest: Ints, x: float) -> tuple[float, float]:
-    # The thesis extrapolates past the extremes, and so reports errors up to 9; we clamp.
-    x = min(max(x, values[0]), values[-1])
-    below, span = 0, len(values)
-    while span > 1:  # bisection without a branch, which random values would mispredict
-        half = span // 2
-        below += half * (values[below + half] <= x)
-        span -= half
-    if values[below] == x:
-        return float(lowest[below]), float(highest[below])
-    share = (x - values[below]) / (values[below + 1] - values[below])
-    rank = highest[below] + share * (lowest[below + 1] - highest[below])
-    return rank, rank
+def _gaps(
+    values: Floats, lowest: Ints, highest: Ints, actual: Floats, predicted: Floats, below: tuple[Ints, Ints]
+) -> Floats:
+    def ranks(x: float, place: int) -> tuple[float, float]:
+        # The thesis extrapolates past the extremes, and so reports errors up to 9; we clamp.
+        if x <= values[place] or place == len(values) - 1:
+            return float(lowest[place]), float(highest[place])
+        share = (x - values[place]) / (values[place + 1] - values[place])
+        rank = highest[place] + share * (lowest[place + 1] - highest[place])
+        return rank, rank
 
-
-@kernel
-def _gaps(values: Floats, lowest: Ints, highest: Ints, actual: Floats, predicted: Floats) -> Floats:
     gaps = np.empty(len(actual))
     for i in range(len(actual)):
-        if np.isnan(actual[i]) or np.isnan(predicted[i]):
-            gaps[i] = np.nan
-            continue
-        actual_low, actual_high = _ranks(values, lowest, highest, actual[i])
-        low, high = _ranks(values, lowest, highest, predicted[i])
-        gaps[i] = max(0.0, actual_low - high, low - actual_high) / max(highest[-1], 1)
+        (actual_low, actual_high), (low, high) = ranks(actual[i], below[0][i]), ranks(predicted[i], below[1][i])
+        gap = max(0.0, actual_low - high, low - actual_high) / max(highest[-1], 1)
+        gaps[i] = np.nan if np.isnan(actual[i]) or np.isnan(predicted[i]) else gap
     return gaps

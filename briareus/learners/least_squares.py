@@ -9,15 +9,15 @@ from briareus.arrays import Bools, Floats
 
 def standardise(columns: Floats) -> tuple[Floats, Floats, Floats]:
     """Each row of `columns` with mean 0 and variance 1 (or all 0), with the means and the spreads."""
-    centre = columns.mean(axis=1)
-    centred = columns - centre[:, None]
+    centre, low, high = columns.sum(axis=1) / columns.shape[1], columns.min(axis=1), columns.max(axis=1)
+    varies = high > low
     # Dividing by the largest first keeps the squares from overflowing or vanishing.
-    largest = np.abs(centred).max(axis=1, initial=0)
-    varies = np.ptp(columns, axis=1) > 0
-    centred *= (varies / np.where(varies, largest, 1))[:, None]
-    spread = np.where(varies, np.sqrt(np.einsum("ij,ij->i", centred, centred) / columns.shape[1]), 1)
-    centred /= spread[:, None]
-    return centred, centre, spread * np.where(varies, largest, 1)
+    largest = np.where(varies, np.maximum(high - centre, centre - low), 1)
+    centred = columns - centre[:, None]
+    centred *= (varies / largest)[:, None]
+    spread = np.where(varies, np.sqrt(np.vecdot(centred, centred) / columns.shape[1]), 1)
+    centred *= 1 / spread[:, None]
+    return centred, centre, spread * largest
 
 
 def centre_and_spread(y: Floats) -> tuple[float, float]:

@@ -1,11 +1,13 @@
-"""Which of an output's trials becomes its model."""
+"""Which of an output's entrants becomes its model: the best scalings for each learner, then the best learner."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from briareus.arrays import Floats
+from briareus.learners.catalogue import LEARNERS
+from briareus.learners.inputs import Axis
 from briareus.models.model import Trial
+from briareus.models.trials import Entrant, Output, Space
 
 # On a thousand held-out rows, mean squared quantile errors this close may well change places on another thousand.
 NEAR_TIE = 0.15
@@ -13,22 +15,80 @@ NEAR_TIE = 0.15
 NEGLIGIBLE_ERROR = 0.005**2
 # Among near ties, twice the parameters must buy about 7% less error.
 SIZE_POWER = 0.1
-# Trials come simplest first, and a later one must be this much better to win.
+# Entrants come simplest first, and a later one must be this much better to win.
 WORTH_COMPLICATING = 0.02
+# A nominal output needs a fit for each label; with more than this many, the costly learners sit out.
+FEW_LABELS = 8
 
 
-def winner(trials: Sequence[Trial], actual: Floats) -> int:
+def contest(output: Output, pairings: Sequence[tuple[Space, Axis]]) -> tuple[list[Entrant], list[Entrant], Entrant]:
+    """Every entrant, each learner's best, and the winner. The first of `pairings` is the columns as they are."""
+    everyone: list[Entrant] = []
+    leaders: list[Entrant] = []
+    for learner in _contenders(output):
+        own = pairings
+        if LEARNERS[learner].costly and leaders:
+            leading = _champion(leaders).axis
+            own = [pairing for pairing in pairings if pairing is pairings[0] or pairing[1] is leading]
+        entrants = [Entrant(output, learner, space, axis) for space, axis in own]
+        finalists = _finalists(entrants, output)
+        for entrant in finalists:
+            entrant.run(output.folds)
+            entrant.trial = entrant.trial.model_copy(update={"finalist": True})
+        everyone += entrants
+        leaders.append(_best_scaled(finalists))
+    return everyone, sorted(leaders, key=lambda leader: _cost(leader.trial)), _champion(leaders)
+
+
+def _contenders(output: Output) -> list[str]:
+    """The simplest first."""
+    if output.options.learner != "auto":
+        return [output.options.learner]
+    # The median of a yes-or-no column says little about its chance.
+    names = [name for name in LEARNERS if not (name == "lav" and output.column.nominal)]
+    return [name for name in names if not (LEARNERS[name].costly and len(output.column.levels) > FEW_LABELS)]
+
+
+def _finalists(entrants: list[Entrant], output: Output) -> list[Entrant]:
+    """The best in the qualifying round by each of three measures, which often agree."""
+    if len(entrants) == 1 or output.qualifying == output.folds:
+        return entrants
+    for entrant in entrants:
+        entrant.run(output.qualifying)
+    by_mean = min(entrants, key=lambda entrant: _cost(entrant.trial))
+    # On few rows, one wrong cell can put an exact rule behind on the mean, but not on the median.
+    by_median = min(entrants, key=lambda entrant: entrant.trial.held_out.median_quantile_error)
+    best = _best_scaled(entrants), by_mean, by_median
+    return [entrant for entrant in entrants if entrant in best]
+
+
+def _best_scaled(entrants: Sequence[Entrant]) -> Entrant:
     """The least held-out quantile error, or the fewest bits if they were counted.
 
     Ranks are blind in the tails, where a CDF can be far out in the user's units at no cost. So near ties
     are settled by the errors in ranks and in units together, and by size.
     """
+    trials, output = [entrant.trial for entrant in entrants], entrants[0].output
+    costs = np.array([_cost(trial) for trial in trials])
     if trials[0].bits is not None:
-        return int(np.argmin([trial.bits or 0 for trial in trials]))
-    in_ranks = np.array([trial.held_out.mean_sq_quantile_error for trial in trials]) + NEGLIGIBLE_ERROR
+        return entrants[int(costs.argmin())]
     # The floor keeps rounding dust from choosing between exact formulas.
-    in_units = np.array([trial.held_out.mean_squared_error or 0 for trial in trials]) + 1e-20 * actual.var() + 1e-300
-    sizes = np.array([trial.parameters for trial in trials])
-    scores = np.log(in_ranks) + np.log(in_units) / 2 + SIZE_POWER * np.log(sizes)
-    scores[in_ranks > (1 + NEAR_TIE) * in_ranks.min()] = np.inf
-    return int(np.argmax(scores <= scores.min() + WORTH_COMPLICATING))
+    in_units = np.array([trial.held_out.mean_squared_error or 0 for trial in trials]) + 1e-20 * output.variance + 1e-300
+    scores = np.log(costs) + np.log(in_units) / 2 + SIZE_POWER * np.log([trial.parameters for trial in trials])
+    scores[costs > (1 + NEAR_TIE) * costs.min()] = np.inf
+    return entrants[int(np.argmax(scores <= scores.min() + WORTH_COMPLICATING))]
+
+
+def _champion(leaders: Sequence[Entrant]) -> Entrant:
+    """Of each learner's best, the first that ties with the best of all. A gap within its standard error is a tie."""
+    costs = np.array([_cost(leader.trial) for leader in leaders])
+    best = int(costs.argmin())
+    if len(leaders) == 1 or leaders[best].trial.bits is not None:
+        return leaders[best]
+    squares = np.square([leader.errors for leader in leaders])
+    chance = (squares - squares[best]).std(axis=1) / np.sqrt(squares.shape[1])
+    return leaders[int(np.argmax(costs - costs[best] <= np.maximum(chance, WORTH_COMPLICATING * costs[best])))]
+
+
+def _cost(trial: Trial) -> float:
+    return trial.held_out.mean_sq_quantile_error + NEGLIGIBLE_ERROR if trial.bits is None else trial.bits

@@ -16,6 +16,12 @@ def errors_of(column: Column, quantiles: Quantiles, actual: Floats, predicted: F
     return quantiles.error(actual, predicted)
 
 
+def median(errors: Floats) -> float:
+    """As `np.median`, in a fraction of its time on a few thousand values."""
+    ordered = np.sort(errors)
+    return float(ordered[len(errors) // 2] + ordered[(len(errors) - 1) // 2]) / 2
+
+
 def correction_bits(corrections: Floats) -> float:
     """The length of whole-number corrections in Elias's gamma code, with a sign bit unless 0 (section 4.3.1)."""
     return float((2 * np.floor(np.log2(np.abs(corrections) + 1)) + 1 + (corrections != 0)).sum())

@@ -77,6 +77,8 @@ class Trial(Document):
     held_out: HeldOut
     bits: float | None
     """With `criterion: bits`, the size of the model and of the corrections for every sampled row."""
+    finalist: bool = False
+    """If not, it lost in a qualifying round on fewer rows, and its figures are from that."""
     chosen: bool = False
 
 

@@ -12,8 +12,8 @@ from briareus.arrays import Floats
 from briareus.learners.catalogue import BASES
 from briareus.learners.inputs import Inputs
 from briareus.learners.products import Products, total
-from briareus.models.fitting import targets_of
 from briareus.models.model import Formula
+from briareus.models.trials import targets_of
 from briareus.pipeline import slots
 from briareus.pipeline.workspace import Workspace
 from briareus.table.rows import Cells

@@ -5,7 +5,8 @@ from fractions import Fraction
 import numpy as np
 
 from briareus import words
-from briareus.arrays import Floats, clipped
+from briareus.arrays import Floats, Ints, clipped
+from briareus.bisection import knots_below
 from briareus.documents import Document
 from briareus.kernels import kernel
 from briareus.scaling.families import FamilyName
@@ -82,18 +83,18 @@ class Scaling(Document):
 IDENTITY = Scaling()
 
 
-@kernel
 def polyline(xs: Floats, ys: Floats, x: Floats) -> Floats:
     """Linear interpolation through increasing (xs, ys), continued at the mean slope past both ends."""
-    y = np.empty(len(x))
-    slopes = (ys[1:] - ys[:-1]) / (xs[1:] - xs[:-1])
-    mean_slope = (ys[-1] - ys[0]) / (xs[-1] - xs[0])
+    return _along_lines(xs, ys, x, knots_below(xs, x))
+
+
+@kernel
+def _along_lines(xs: Floats, ys: Floats, x: Floats, below: Ints) -> Floats:
+    y, slopes = np.empty(len(x)), np.empty(len(xs))
+    mean_slope = slopes[-1] = (ys[-1] - ys[0]) / (xs[-1] - xs[0])
+    for i in range(len(xs) - 1):
+        slopes[i] = (ys[i + 1] - ys[i]) / (xs[i + 1] - xs[i])
     for i in range(len(x)):
-        below, span = 0, len(xs)
-        while span > 1:  # bisection without a branch, which random values would mispredict
-            half = span // 2
-            below += half * (xs[below + half] <= x[i])
-            span -= half
-        slope = slopes[below] if xs[0] <= x[i] < xs[-1] else mean_slope
-        y[i] = ys[below] + slope * (x[i] - xs[below])
+        k = np.uint64(below[i])
+        y[i] = ys[k] + (slopes[k] if x[i] >= xs[0] else mean_slope) * (x[i] - xs[k])
     return y

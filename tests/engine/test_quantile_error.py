@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from briareus.bisection import knots_below
 from briareus.quantile_error import MAX_VALUES, Quantiles
 
 
@@ -45,3 +46,11 @@ def test_a_long_column_is_held_in_bounded_space_with_its_ties_and_extremes():
     actual, predicted = rng.choice(column, (2, 60))
     expected = [slow_error(column, *pair) for pair in zip(actual, predicted, strict=True)]
     assert_allclose(quantiles.error(actual, predicted), expected, atol=2 / MAX_VALUES)
+
+
+@pytest.mark.parametrize("count", [1, 2, 47, 1000])
+def test_bisection_matches_searchsorted(count):
+    rng = np.random.default_rng(count)
+    knots = np.sort(rng.normal(size=count))
+    x = np.r_[rng.normal(size=600), knots, -np.inf, np.inf]
+    assert knots_below(knots, x).tolist() == np.maximum(np.searchsorted(knots, x, side="right") - 1, 0).tolist()

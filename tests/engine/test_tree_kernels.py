@@ -10,7 +10,7 @@ from briareus.learners.tree.exact import SplitRule, exact_splitter
 from briareus.learners.tree.grower import LEAF, Problem, grow
 from briareus.learners.tree.leaves import fit_planes
 from briareus.learners.tree.limits import MARGIN, fit_limits
-from briareus.learners.tree.pruning import cheapest_subtree, prune_on_rows
+from briareus.learners.tree.pruning import cheapest_subtree, prune_on_rows, routed
 
 EXACT = exact_splitter(SplitRule(4.0))
 
@@ -164,7 +164,9 @@ def test_pruning_on_other_rows_leaves_their_least_error(seed):
         for node, own in members(nodes, held).items()
     }
     least = min(sum(errors[node] for node in kept) for kept in prunings(nodes.left))
-    assert sum(errors[node] for node in leaves(prune_on_rows(nodes, planes, held, False))) == pytest.approx(least)
+    holding, rows = routed(nodes, held)
+    pruned = prune_on_rows(holding, planes, held.design, rows, False)
+    assert sum(errors[node] for node in leaves(pruned)) == pytest.approx(least)
 
 
 @pytest.mark.parametrize(("bend", "kept"), [(0.1, False), (0.2, False), (0.4, True), (1, True)])
@@ -172,7 +174,7 @@ def test_the_balanced_pruner_keeps_a_split_that_saves_bits(bend, kept):
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (1, 300))
     problem = problem_of(x, bend * np.abs(x[0]) + 0.1 * rng.normal(size=300))
-    nodes, _ = grow(problem, EXACT, 1)
+    nodes, rows = grow(problem, EXACT, 1)
     planes, own = fit_planes(nodes.left, nodes.gram, 3, 0.0, 0.0), members(nodes, problem)
 
     def bits(node):
@@ -180,7 +182,7 @@ def test_the_balanced_pruner_keeps_a_split_that_saves_bits(bend, kept):
         return 2 * 64 + np.sum(2 * np.log2(np.floor(1000 * errors / np.ptp(problem.design[:, -1])) + 1) + 1)
 
     assert (64 + bits(1) + bits(2) < bits(0)) == kept
-    assert (prune_on_rows(nodes, planes, problem, True)[0] != LEAF) == kept
+    assert (prune_on_rows(nodes, planes, problem.design, rows, True)[0] != LEAF) == kept
 
 
 def test_pseudo_classes_are_a_fixed_point_of_em_by_scipy():

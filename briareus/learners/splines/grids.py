@@ -5,9 +5,9 @@ from typing import Literal, Self
 import numpy as np
 
 from briareus import words
-from briareus.arrays import Floats, Ints
+from briareus.arrays import Floats, Ints, clipped
+from briareus.bisection import knots_below
 from briareus.documents import Document
-from briareus.kernels import kernel
 from briareus.learners.base import Wording
 from briareus.learners.features import common_levels
 from briareus.learners.inputs import Inputs
@@ -42,7 +42,9 @@ class Grid(Document):
         """For each row, the node below it (never the last), and its share of the way to the next."""
         place = inputs.places[self.column]
         if self.kind == "value":
-            return _locate(np.array(self.knots), inputs.scaled[place])
+            knots, x = np.array(self.knots), inputs.scaled[place]
+            below = knots_below(knots[:-1], x)
+            return below, clipped((x - knots[below]) / (knots[1:] - knots[:-1])[below], 0, 1)
         if self.kind == "missing":
             return np.zeros(len(inputs), np.int64), 1.0 * inputs.missing[place]
         node_of, others = {level: node for node, level in enumerate(self.levels)}, len(self.levels)
@@ -86,16 +88,3 @@ def _quantile_knots(values: Floats, most: int) -> Floats:
     # Knots that differ only by rounding would make slopes of nothing.
     apart = np.diff(distinct, prepend=-np.inf) > 1e-13 * np.abs(distinct)
     return distinct[apart]
-
-
-@kernel
-def _locate(knots: Floats, x: Floats) -> tuple[Ints, Floats]:
-    nodes, shares = np.empty(len(x), np.int64), np.empty(len(x))
-    for i in range(len(x)):
-        below, span = 0, len(knots) - 1
-        while span > 1:
-            half = span // 2
-            below += half * (knots[below + half] <= x[i])
-            span -= half
-        nodes[i], shares[i] = below, min(max((x[i] - knots[below]) / (knots[below + 1] - knots[below]), 0.0), 1.0)
-    return nodes, shares

@@ -14,6 +14,8 @@ from briareus.kernels import kernel, summing_kernel
 from briareus.learners.tree.grower import LEAF, Nodes, Order, Problem, Splitter
 
 CUTS = 8
+# Rows are gathered so many at a time, which the processor's nearest cache holds.
+RUN_ROWS = 128
 # Added to each pivot, relative to the column's sum of squares, so that a constant or copied regressor is inert.
 RIDGE = 1e-9
 
@@ -34,41 +36,24 @@ def _best_splits(rule: SplitRule, problem: Problem, order: Order, nodes: Nodes, 
     design, features, min_leaf = problem.design, problem.features, problem.min_leaf
     n_features, entries = len(features), nodes.gram.shape[1]
     best_feature, best_cut = np.full(len(level), LEAF), np.zeros(len(level), np.int64)
-    group = np.empty((len(design), n_features), np.int32)
     cuts, n_cuts = np.empty((n_features, CUTS), np.int64), np.empty(n_features, np.int64)
-    sums = np.empty((n_features * (CUTS + 1), entries))
     lefts, owner = np.empty((n_features * CUTS, entries)), np.empty(n_features * CUTS, np.int64)
-    products, handicaps = np.empty(entries), np.empty(n_features * CUTS)
+    handicaps, run = np.empty(n_features * CUTS), np.empty((design.shape[1], RUN_ROWS))
     handicap = np.zeros(n_features)
 
     for k in range(len(level)):
         start, size, gram = nodes.start[level[k]], nodes.size[level[k]], nodes.gram[level[k]]
+        count = 0
         for f in range(n_features):
             rows = order[f, start : start + size]
             if problem.levels[f]:
                 # Ordering the levels is a fit of its own, which gains about this much from noise alone.
                 handicap[f] = (_sort_levels(design, gram, features[f], problem.levels[f], rows) - 2) / 2
             n_cuts[f] = _place_cuts(features[f], rows, min_leaf, size - min_leaf, cuts[f])
-            first = 0
-            for c in range(n_cuts[f] + 1):
-                stop = cuts[f, c] if c < n_cuts[f] else size
-                for i in range(first, stop):
-                    group[rows[i], f] = f * (CUTS + 1) + c
-                first = stop
-
-        sums[:] = 0.0
-        for row in order[0, start : start + size]:
-            _products(design, row, products)
-            for f in range(n_features):
-                g = group[row, f]
-                for e in range(entries):
-                    sums[g, e] += products[e]
-
-        count = 0
-        for f in range(n_features):
             for c in range(n_cuts[f]):
                 for e in range(entries):
-                    lefts[count, e] = sums[f * (CUTS + 1) + c, e] + (lefts[count - 1, e] if c else 0.0)
+                    lefts[count, e] = lefts[count - 1, e] if c else 0.0
+                _add_products(design, rows, cuts[f, c - 1] if c else 0, cuts[f, c], run, lefts[count])
                 owner[count], handicaps[count] = f * CUTS + c, handicap[f]
                 count += 1
         if count == 0:
@@ -102,7 +87,7 @@ def _close_in(
     """Improve on the cut whose left side has the Gram matrix `best`, between `low` and `high`."""
     entries = len(gram)
     cuts, lefts = np.empty(CUTS, np.int64), np.empty((CUTS, entries))
-    running, products = np.empty(entries), np.empty(entries)
+    running, run = np.empty(entries), np.empty((design.shape[1], RUN_ROWS))
     while True:
         cut = round(best[0])  # the first entry counts the rows
         count = _place_cuts(values, rows, low, high, cuts)
@@ -110,11 +95,7 @@ def _close_in(
         for e in range(entries):
             running[e] = best[e]
         for c in range(count):
-            sign = 1.0 if cuts[c] > place else -1.0
-            for i in range(min(place, cuts[c]), max(place, cuts[c])):
-                _products(design, rows[i], products)
-                for e in range(entries):
-                    running[e] += sign * products[e]
+            _add_products(design, rows, place, cuts[c], run, running)
             place = cuts[c]
             for e in range(entries):
                 lefts[c, e] = running[e]
@@ -157,12 +138,24 @@ def _place_cuts(values: Floats, rows: Order, low: int, high: int, cuts: Ints) ->
 
 
 @summing_kernel
-def _products(design: Floats, row: int, products: Floats) -> None:
-    width, entry = design.shape[1], np.uint64(0)
-    for i in range(np.uint64(width)):
-        for j in range(i, np.uint64(width)):
-            products[entry] = design[row, i] * design[row, j]
-            entry += np.uint64(1)
+def _add_products(design: Floats, rows: Order, start: int, stop: int, run: Floats, gram: Floats) -> None:
+    """Add the products of `rows[start:stop]` to `gram`; if `stop` comes first, take those between them away."""
+    width, sign, last = design.shape[1], 1.0 if start < stop else -1.0, max(start, stop)
+    for first in range(min(start, stop), last, RUN_ROWS):
+        # Unsigned places spare the inner loops a test for negative ones.
+        size = np.uint64(min(RUN_ROWS, last - first))
+        for k in range(size):
+            row = np.uint64(rows[np.uint64(first) + k])
+            for i in range(np.uint64(width)):
+                run[i, k] = design[row, i]
+        entry = 0
+        for i in range(width):
+            for j in range(i, width):
+                total = 0.0
+                for k in range(size):
+                    total += run[i, k] * run[j, k]
+                gram[entry] += sign * total
+                entry += 1
 
 
 @summing_kernel

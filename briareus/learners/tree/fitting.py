@@ -15,7 +15,7 @@ from briareus.learners.tree.grower import LEAF, Nodes, Problem, Splitter, grow
 from briareus.learners.tree.leaves import fit_planes
 from briareus.learners.tree.limits import Limits, fit_limits
 from briareus.learners.tree.nodes import Leaf, Node, Split
-from briareus.learners.tree.pruning import prune_for_accuracy, prune_on_rows
+from briareus.learners.tree.pruning import prune_for_accuracy, prune_on_rows, routed
 from briareus.learners.tree.secret import secret_splitter
 from briareus.table.columns import Column
 
@@ -58,16 +58,18 @@ class _Layout:
     @classmethod
     def of(cls, inputs: Inputs, y: Floats) -> Self:
         regressors = inputs.numeric
-        z, centre, spread = standardise(np.vstack([inputs.scaled[regressors], y]))
+        z, centre, spread = standardise(np.concatenate([inputs.scaled[regressors], y[None]]))
         z[:-1][spread[:-1] < spread[-1] / MAX_SLOPE] = 0
         if len(regressors) > MAX_REGRESSORS:
             chosen = sorted(forward_selection(z @ z.T, MAX_REGRESSORS))
             regressors = [regressors[i] for i in chosen]
             z, centre, spread = z[[*chosen, -1]], centre[[*chosen, -1]], spread[[*chosen, -1]]
         gaps = np.flatnonzero(inputs.missing.any(axis=1)).tolist()
+        design = np.ones((len(y), 1 + len(z)))
+        design[:, 1:] = z.T
         problem = Problem(
-            design=np.ascontiguousarray(np.vstack([np.ones(len(y)), z]).T),
-            features=np.vstack([inputs.raw, inputs.missing[gaps]]),
+            design=design,
+            features=np.concatenate([inputs.raw, inputs.missing[gaps]]),
             levels=np.array([len(column.levels) for column in inputs.columns] + [0] * len(gaps), np.int64),
             min_leaf=max(MIN_LEAF, 2 * len(z)),
         )
@@ -105,11 +107,15 @@ def _fit_once(
     splitter: Splitter = exact_splitter(SplitRule(min_gain)) if options.splitter == "exact" else secret_splitter
     nodes, rows = grow(problem, splitter, MAX_DEPTH[options.splitter])
     planes = fit_planes(nodes.left, nodes.gram, width, BORROWED_ROWS, MIN_T2[options.pruner])
-    if options.pruner == "accuracy" and not n_prune:
-        left = prune_for_accuracy(nodes, planes)
+    by_bits = options.pruner == "balanced"
+    if n_prune:
+        others = layout.on(slice(n_build, None))
+        holding_others, other_rows = routed(nodes, others)
+        left = prune_on_rows(holding_others, planes, others.design, other_rows, by_bits)
+    elif by_bits:
+        left = prune_on_rows(nodes, planes, problem.design, rows, by_bits)
     else:
-        judged_on = layout.on(slice(n_build, None)) if n_prune else problem
-        left = prune_on_rows(nodes, planes, judged_on, options.pruner == "balanced")
+        left = prune_for_accuracy(nodes, planes)
     limits = fit_limits(problem.design, rows, nodes, _leaves(left), planes.coefficients, LIMIT_T2)
     stored = _stored(layout, nodes._replace(left=left), planes.coefficients, limits, y[rows])
     return stored, _gross(problem.design, limits.squared_errors, share)
@@ -147,7 +153,8 @@ def _stored(layout: _Layout, nodes: Nodes, coefficients: Floats, limits: Limits,
         size, left, feature = int(nodes.size[node]), int(nodes.left[node]), int(nodes.feature[node])
         if left == LEAF:
             seen = y[nodes.start[node] : nodes.start[node] + size]
-            low, high = seen.min() * (1 - limits.values[node]) + seen.max() * limits.values[node]
+            least, most = float(seen.min()), float(seen.max())
+            low, high = (least * (1 - share) + most * share for share in limits.values[node].tolist())
             terms = zip(layout.regressors, slopes[node].tolist(), strict=True)
             stored[number] = Leaf(
                 id=number,

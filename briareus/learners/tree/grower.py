@@ -64,9 +64,10 @@ def grow(problem: Problem, splitter: Splitter, max_depth: int) -> tuple[Nodes, O
         size=np.full(capacity, n_rows),
         gram=np.empty((capacity, width * (width + 1) // 2)),
     )
-    nodes.gram[0] = (problem.design.T @ problem.design)[np.tri(width, dtype=bool).T]
+    rows = np.arange(n_rows, dtype=np.int32)
+    _sum_products(problem.design, rows, nodes.gram[0])
     if not len(problem.features):
-        return Nodes._make(array[:1] for array in nodes), np.arange(n_rows, dtype=np.int32)
+        return Nodes._make(array[:1] for array in nodes), rows
     order = np.argsort(problem.features, axis=1).astype(np.int32)
     first, count = 0, 1
     for _ in range(max_depth):

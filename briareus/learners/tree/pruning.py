@@ -4,7 +4,7 @@ import numpy as np
 
 from briareus.arrays import Floats, Ints
 from briareus.kernels import kernel, summing_kernel
-from briareus.learners.tree.grower import LEAF, Nodes, Problem
+from briareus.learners.tree.grower import LEAF, Nodes, Order, Problem
 from briareus.learners.tree.leaves import Planes
 
 BITS_PER_NUMBER = 64
@@ -35,16 +35,15 @@ def cheapest_subtree(left: Ints, cost_as_leaf: Floats) -> Ints:
 
 
 @summing_kernel
-def prune_on_rows(nodes: Nodes, planes: Planes, problem: Problem, by_bits: bool) -> Ints:
-    """Keep the splits that pay on the given rows: in bits with their parameters, or else in squared error."""
-    design, coefficients, left = problem.design, planes.coefficients, nodes.left.copy()
-    rows, start, stop = _route(nodes, problem)
+def prune_on_rows(nodes: Nodes, planes: Planes, design: Floats, rows: Order, by_bits: bool) -> Ints:
+    """Keep the splits that pay on `rows`: in bits with their parameters, or else in squared error."""
+    coefficients, left = planes.coefficients, nodes.left.copy()
     # Each row's error under the subtree kept so far, and under the node's own model.
     kept, own = np.empty(len(rows)), np.empty(len(rows))
     model_bits, own_bits = np.empty(len(left)), BITS_PER_NUMBER * coefficients.shape[1]
     for node in range(len(left) - 1, -1, -1):
-        low, high = np.inf, -np.inf
-        for i in range(start[node], stop[node]):
+        start, stop, low, high = nodes.start[node], nodes.start[node] + nodes.size[node], np.inf, -np.inf
+        for i in range(start, stop):
             residual = design[rows[i], -1]
             low, high = min(low, residual), max(high, residual)
             for j in range(coefficients.shape[1]):
@@ -53,38 +52,34 @@ def prune_on_rows(nodes: Nodes, planes: Planes, problem: Problem, by_bits: bool)
         if left[node] != LEAF:
             model_bits[node] = BITS_PER_NUMBER + model_bits[left[node]] + model_bits[left[node] + 1]
             saving = own_bits - model_bits[node] if by_bits else -1e-9
-            unit = (high - low) / ERROR_UNITS + 1e-300
-            for i in range(start[node], stop[node]):
+            per_unit, ratio = ERROR_UNITS / max(high - low, 1e-9), 1.0
+            for i in range(start, stop):
                 if by_bits:
-                    # Elias's gamma code takes 2 log₂(k + 1) + 1 bits for k.
-                    saving += 2 * np.log2((np.floor(own[i] / unit) + 1) / (np.floor(kept[i] / unit) + 1))
+                    # Elias's gamma code takes 2 log₂(k + 1) + 1 bits for k. One logarithm serves many rows.
+                    ratio *= (np.floor(own[i] * per_unit) + 1) / (np.floor(kept[i] * per_unit) + 1)
+                    if not 1e-100 < ratio < 1e100 or i == stop - 1:
+                        saving, ratio = saving + 2 * np.log2(ratio), 1.0
                 else:
                     saving += own[i] ** 2 - kept[i] ** 2
             if saving > 0:
                 continue
         left[node], model_bits[node] = LEAF, own_bits
-        for i in range(start[node], stop[node]):
+        for i in range(start, stop):
             kept[i] = own[i]
     return left
 
 
-@kernel
-def _route(nodes: Nodes, problem: Problem) -> tuple[Ints, Ints, Ints]:
-    """Row numbers arranged so that each node's lie from its start to its stop."""
-    rows = np.arange(len(problem.design))
-    start, stop = np.zeros(len(nodes.left), np.int64), np.full(len(nodes.left), len(rows))
-    for node in range(len(nodes.left)):
-        child, feature, cut = nodes.left[node], nodes.feature[node], start[node]
-        if child == LEAF:
-            continue
-        for i in range(start[node], stop[node]):
-            value = problem.features[feature, rows[i]]
-            if problem.levels[feature]:
-                is_left = nodes.goes_left[node, int(value)]
-            else:
-                is_left = value <= (nodes.below[node] + nodes.above[node]) / 2
-            if is_left:
-                rows[i], rows[cut] = rows[cut], rows[i]
-                cut += 1
-        start[child], stop[child], start[child + 1], stop[child + 1] = start[node], cut, cut, stop[node]
-    return rows, start, stop
+def routed(nodes: Nodes, problem: Problem) -> tuple[Nodes, Order]:
+    """As `grow` returns them, but holding the rows of another problem."""
+    rows = np.arange(len(problem.design), dtype=np.int32)
+    start, size = np.zeros_like(nodes.start), np.full_like(nodes.size, len(rows))
+    for node in np.flatnonzero(nodes.left != LEAF):
+        child, feature, own = nodes.left[node], nodes.feature[node], rows[start[node] : start[node] + size[node]]
+        values = problem.features[feature, own]
+        if problem.levels[feature]:
+            is_left = nodes.goes_left[node, values.astype(int)]
+        else:
+            is_left = values <= (nodes.below[node] + nodes.above[node]) / 2
+        own[:], cut = np.concatenate([own[is_left], own[~is_left]]), np.count_nonzero(is_left)
+        start[child : child + 2], size[child : child + 2] = (start[node], start[node] + cut), (cut, len(own) - cut)
+    return nodes._replace(start=start, size=size), rows

@@ -105,13 +105,14 @@ def test_options_that_cannot_work_are_refused(model, message):
         analyze(orders(), {"model": model})
 
 
-def test_the_default_job_loads_none_of_these_kernels():
+def test_the_default_job_loads_none_of_these_kernels_nor_their_libraries():
     program = """
 import sys, briareus
 from tests.support.tables import orders
 briareus.analyze(orders())
 own = [m for name, m in sys.modules.items() if name.startswith("briareus.learners.") and ".tree" not in name]
-kernels = [value for module in own for value in vars(module).values() if hasattr(value, "overloads")]
+kernels = [v for m in own for v in vars(m).values() if hasattr(v, "overloads") and v.__module__ == m.__name__]
 assert kernels and not any(kernel.overloads for kernel in kernels)
+assert not {"scipy.optimize", "scipy.stats", "scipy.sparse", "scipy.spatial", "scipy.ndimage"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
