@@ -20,7 +20,7 @@ from briareus.pipeline.plan import FIRST_STAGE, Stage
 from briareus.pipeline.steps import STEPS
 from briareus.pipeline.workspace import MemoryWorkspace
 from briareus.results import Results
-from briareus.row_errors import HELD, across_outputs, error_frame, in_user_terms, output_positions, worst_first
+from briareus.row_errors import across_outputs, error_frame, in_user_terms, output_positions, worst_first
 from briareus.scoring import Scored, score_records
 from briareus.sql.export import DEFAULT_TABLE, SqlExport, export_sql
 from briareus.table.limits import Limits
@@ -80,19 +80,18 @@ class Analysis:
 
     def errors(self, column: str | None = None) -> pl.DataFrame:
         """Each row's actual value, prediction and quantile error for one output or all, worst first."""
-        return in_user_terms(worst_first(self._errors(column)), self.fitted.columns)
+        positions = output_positions(self.fitted.columns, column)
+        frames = (error_frame(rows, applied, positions) for rows, applied in self._workspace.blocks())
+        return in_user_terms(worst_first(pl.concat(frames)), self.fitted.columns)
 
     def row_errors(self) -> pl.DataFrame:
         """Each row's median and largest quantile error across the outputs."""
-        return across_outputs(self._errors(None))
-
-    def _errors(self, column: str | None) -> pl.DataFrame:
-        frames = [
-            error_frame(rows, applied, self.fitted.columns[position].name, position)
-            for position in output_positions(self.fitted.columns, column)
-            for rows, applied in self._workspace.blocks()
-        ]
-        return pl.concat([pl.DataFrame(schema=HELD), *frames])
+        frames = []
+        for rows, applied in self._workspace.blocks():
+            frame = across_outputs(rows.start, list(applied.errors.values()))
+            keys = pl.lit(None, pl.String) if rows.keys is None else rows.keys.gather(frame["row"] - rows.start - 1)
+            frames.append(frame.select("row", keys.alias("key"), pl.exclude("row")))
+        return pl.concat(frames)
 
     def __repr__(self) -> str:
         return f"Analysis({self.results.summary})"

@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator, with_config
 
 from briareus.errors import suggestion
+
+# For plain dataclasses and dicts, where a `Document` would be too slow to make: their docstrings reach the API's docs.
+described = with_config(ConfigDict(use_attribute_docstrings=True))
 
 
 class Document(BaseModel):

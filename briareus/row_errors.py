@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from briareus.arrays import Floats
 from briareus.errors import UnknownColumn
 from briareus.fitted import Applied
 from briareus.table.columns import Column
@@ -23,43 +24,52 @@ HELD = pl.Schema(
 )
 
 
-def output_positions(columns: Sequence[Column], name: str | None) -> list[int]:
+def output_positions(columns: Sequence[Column], name: str | None) -> dict[str, int]:
     """Of every output, or of the one named."""
     positions = {column.name: position for position, column in enumerate(columns) if column.role == "output"}
     if name is not None and name not in positions:
         raise UnknownColumn(name, positions, "output column")
-    return list(positions.values()) if name is None else [positions[name]]
+    return positions if name is None else {name: positions[name]}
 
 
-def error_frame(rows: Rows, applied: Applied, name: str, position: int) -> pl.DataFrame:
-    """One output's errors, for the rows that have one."""
-    frame = pl.DataFrame(
-        {
-            "row": np.arange(rows.start + 1, rows.start + len(rows) + 1),
-            "actual": rows.cells[name],
-            "predicted": applied.predicted[name],
-            "quantile_error": applied.errors[name],
-        }
-    )
-    key = pl.lit(None, pl.String) if rows.keys is None else rows.keys
-    frame = frame.with_columns(key=key, position=pl.lit(position, pl.Int32))
-    return frame.select(HELD.names()).filter(pl.col("quantile_error").is_not_nan())
+def error_frame(rows: Rows, applied: Applied, positions: dict[str, int]) -> pl.DataFrame:
+    """The errors of these outputs, in the order of rows and then of positions."""
+
+    def by_row(source: dict[str, Floats]) -> Floats:
+        return np.array([source[name] for name in positions]).T.ravel()
+
+    errors = by_row(applied.errors)
+    seen = np.flatnonzero(~np.isnan(errors))
+    places, outputs = np.divmod(seen, max(1, len(positions)))
+    fields = {
+        "row": rows.start + places + 1,
+        "key": None if rows.keys is None else rows.keys.gather(places),
+        "position": np.array(list(positions.values()), np.int32)[outputs],
+        "actual": by_row(rows.cells)[seen],
+        "predicted": by_row(applied.predicted)[seen],
+        "quantile_error": errors[seen],
+    }
+    return pl.DataFrame(fields, HELD)
 
 
 def worst_first(errors: pl.DataFrame) -> pl.DataFrame:
     return errors.sort("quantile_error", "row", "position", descending=[True, False, False])
 
 
-def across_outputs(errors: pl.DataFrame) -> pl.DataFrame:
-    """Each row's median and largest error (Wu, Figure 5.12), in row order."""
-    error = pl.col("quantile_error")
-    summary = errors.group_by("row").agg(
-        pl.col("key").first(),
-        outputs=pl.len(),
-        median_quantile_error=error.median(),
-        max_quantile_error=error.max(),
+def across_outputs(start: int, errors: Sequence[Floats]) -> pl.DataFrame:
+    """Each row's median and largest error (Wu, Figure 5.12), for the rows after the table's first `start`."""
+    ordered = np.sort(np.column_stack(errors), axis=1) if errors else np.empty((0, 0))
+    counts = np.count_nonzero(~np.isnan(ordered), axis=1)
+    places = np.flatnonzero(counts)
+    counts = counts[places]
+    return pl.DataFrame(
+        {
+            "row": start + places + 1,
+            "outputs": counts,
+            "median_quantile_error": (ordered[places, (counts - 1) // 2] + ordered[places, counts // 2]) / 2,
+            "max_quantile_error": ordered[places, counts - 1],
+        }
     )
-    return summary.sort("row")
 
 
 def in_user_terms(errors: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:

@@ -1,51 +1,21 @@
 """Check single records against what a job learned. Results are plain dicts, as batches must be quick."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, cast
+from typing import Literal
 
 import numpy as np
-from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
 from briareus.checks.checker import Checker
 from briareus.checks.findings import Finding
-from briareus.checks.slips import Slip
-from briareus.documents import Notice
+from briareus.documents import Notice, described
 from briareus.fitted import Applied, Fitted
 from briareus.table.columns import CellValue, Column
 from briareus.table.records import read_records
 from briareus.table.rows import Rows
 
-_DESCRIBED = with_config(ConfigDict(use_attribute_docstrings=True))
 
-
-@_DESCRIBED
-class SuspectCell(TypedDict):
-    """A cell that does not suit the rest of its row."""
-
-    row: int
-    """Counting data rows, or records, from 1."""
-    line: int
-    """The row number that a spreadsheet shows for the uploaded file."""
-    key: str | None
-    column: str
-    value: CellValue | None
-    expected: CellValue | None
-    low: CellValue | None
-    """`low` to `high` holds 99% of right values. Null for a label."""
-    high: CellValue | None
-    deviation: float | None
-    """How far the value is from the expected one; for dates, in days."""
-    score: float
-    """The evidence, in powers of ten: at 6, the row is a million times likelier if this cell is wrong."""
-    flagged: bool
-    alternatives: list[str]
-    """Other columns of the row that could as well be the wrong one."""
-    slip: Slip | None
-    reason: str
-
-
-@_DESCRIBED
+@described
 class Prediction(TypedDict):
     """One output's prediction for a record."""
 
@@ -66,22 +36,18 @@ class ExpectedCell(TypedDict):
     high: CellValue | None
 
 
-@_DESCRIBED
+@described
 class Scored(TypedDict):
     """One record's result."""
 
     status: Literal["normal", "flagged", "unchecked"]
     score: float | None
     """The highest of its cells' scores; null if it is unchecked."""
-    findings: list[SuspectCell]
+    findings: list[Finding]
     predictions: list[Prediction]
     expected: list[ExpectedCell]
     """With `expect_missing`, what each empty field should be."""
     notices: list[Notice]
-
-
-def suspect_cell(finding: Finding) -> SuspectCell:
-    return cast(SuspectCell, finding._asdict())
 
 
 def score_records(
@@ -103,7 +69,7 @@ def score_records(
         results[row].update({"status": "unchecked", "score": None})
     for finding in applied.checked.findings if applied.checked else ():
         results[finding.row - 1]["status"] = "flagged"
-        results[finding.row - 1]["findings"].append(suspect_cell(finding))
+        results[finding.row - 1]["findings"].append(finding)
     if expect_missing and fitted.checker:
         for row, expected in _expected_cells(fitted.checker, rows):
             results[row]["expected"].append(expected)

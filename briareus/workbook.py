@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -39,7 +40,7 @@ def write_workbook(
         sheet.freeze_panes(1, 0)
         _write_row(sheet, 0, _LISTED, [header] * len(_LISTED))
         for row, finding in enumerate(findings[:MAX_ROWS], 1):
-            shown = finding._replace(score=round(finding.score, 1))
+            shown = replace(finding, score=round(finding.score, 1))
             _write_row(sheet, row, [getattr(shown, field) for field in _LISTED], [None] * len(_LISTED))
 
 

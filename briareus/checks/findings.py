@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from briareus.checks.checker import Checker, Suspect
 from briareus.checks.reasons import Explainer
 from briareus.checks.relation import Relation
 from briareus.checks.slips import Slip
+from briareus.documents import described
 from briareus.table.columns import CellValue
 from briareus.table.rows import Rows
 
@@ -19,19 +19,29 @@ from briareus.table.rows import Rows
 UNREADABLE_SCORE = 99.0
 
 
-class Finding(NamedTuple):
+@described
+@dataclass(slots=True)
+class Finding:
+    """A cell that does not suit the rest of its row."""
+
     row: int
+    """Counting data rows, or records, from 1."""
     line: int
+    """The row number that a spreadsheet shows for the uploaded file."""
     key: str | None
     column: str
     value: CellValue | None
     expected: CellValue | None
     low: CellValue | None
+    """`low` to `high` holds 99% of right values. Null for a label."""
     high: CellValue | None
     deviation: float | None
+    """How far the value is from the expected one; for dates, in days."""
     score: float
+    """The evidence, in powers of ten: at 6, the row is a million times likelier if this cell is wrong."""
     flagged: bool
     alternatives: list[str]
+    """Other columns of the row that could as well be the wrong one."""
     slip: Slip | None
     reason: str
 

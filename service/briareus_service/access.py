@@ -14,7 +14,6 @@ from briareus_store import keys
 
 # The rest is the same for everyone: health checks, and the API's description.
 GUARDED = ("/v1", "/metrics")
-CALLERS_KEPT = 256
 _JOB_PATH = re.compile("/v1/jobs/([^/]+)")
 _HOST = re.compile(r"(?:\[(?P<six>[^]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 
@@ -27,35 +26,16 @@ class ForeignOrigin(BriareusError):
     code = "foreign_origin"
 
 
-class _Callers:
-    """Remembers who is who until anything in the database changes, since the query costs as much as scoring does."""
-
-    def __init__(self) -> None:
-        self._stamp: int | None = None
-        self._known: dict[tuple[str, str], keys.Caller] = {}
-
-    async def identify(self, back: Backend, key: str, job_name: str) -> keys.Caller | None:
-        stamp = back.changes.stamp()
-        if stamp is None or stamp != self._stamp or len(self._known) >= CALLERS_KEPT:
-            self._stamp, self._known = stamp, {}
-        # Should a later request see a change while this one waits, this answer goes into the discarded dict.
-        known = self._known
-        caller = known.get((key, job_name)) or await back.read(keys.identify, key, job_name)
-        if caller and caller.job:
-            known[key, job_name] = caller
-        return caller
-
-
 class Guard:
-    """Leaves a `Caller` in the request's state, with the job that the path names, in one query at most."""
+    """Leaves a `Caller` in the request's state, with the job that the path names, before any route runs."""
 
     def __init__(self, app: ASGIApp) -> None:
-        self._app, self._callers = app, _Callers()
+        self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"].startswith(GUARDED):
             try:
-                scope["state"]["caller"] = await _caller(scope, self._callers)
+                scope["state"]["caller"] = await _caller(scope)
             except BriareusError as error:
                 await problem_of(error)(scope, receive, send)
                 return
@@ -69,11 +49,14 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-async def _caller(scope: Scope, callers: _Callers) -> keys.Caller:
+async def _caller(scope: Scope) -> keys.Caller:
     back, headers = cast(Backend, scope["app"].state.backend), Headers(scope=scope)
     scheme, _, key = headers.get("authorization", "").partition(" ")
     named = _JOB_PATH.match(scope["path"])
-    caller = await callers.identify(back, key.strip() if scheme.lower() == "bearer" else "", named[1] if named else "")
+    asked = key.strip() if scheme.lower() == "bearer" else "", named[1] if named else ""
+    if (caller := await back.callers.confirmed(*asked)) is None:
+        caller = await back.read(keys.identify, *asked)
+        back.callers.remember(*asked, caller)
     # The keys could vanish under a running service, if an older backup were restored.
     if caller is None or (caller.keyless and not is_loopback(back.settings.host)):
         raise Unauthorized("Send a valid API key as `Authorization: Bearer KEY`; `briareus keys create` makes one.")

@@ -4,30 +4,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
-from briareus_service import backend, openapi, problems
+from briareus_service import backend, openapi, problems, routes
 from briareus_service.access import Guard
 from briareus_service.observing import Observer
-from briareus_service.routes import (
-    aliases,
-    datasets,
-    errors,
-    findings,
-    health,
-    home,
-    jobs,
-    metrics,
-    model_files,
-    report,
-    results,
-    scoring,
-    searches,
-    sql,
-    submissions,
-    workbook,
-)
+from briareus_service.routes import metrics
+from briareus_service.strays import refuse_stray_parameters
 from briareus_service.waiting import Watcher
 from briareus_store.settings import Settings
 
@@ -38,7 +22,7 @@ FORM_BYTES = 2**20
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with backend.running(settings) as back:
+        async with backend.running(settings) as back:
             app.state.backend, app.state.watcher = back, Watcher(back)
             yield
 
@@ -55,30 +39,16 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.request_seconds = metrics.request_histogram()
     app.add_middleware(Guard)
     app.add_middleware(Observer, seconds=app.state.request_seconds)
-    app.include_router(home.router)
-    app.include_router(health.router)
-    app.include_router(metrics.router)
-    common = problems.documented(401, 403, 422, 500, 503)
-    # Routes are tried in order, and scoring is the one whose callers count microseconds.
-    app.include_router(scoring.router, prefix="/v1", responses=common, max_body_size=settings.max_json_bytes)
-    for uploads in submissions.uploads, datasets.uploads:
-        app.include_router(
-            uploads, prefix="/v1", responses=common, max_body_size=settings.limits.upload_bytes + FORM_BYTES
-        )
-    for resource in (
-        submissions,
-        jobs,
-        datasets,
-        aliases,
-        results,
-        searches,
-        errors,
-        findings,
-        workbook,
-        report,
-        model_files,
-        sql,
-    ):
-        app.include_router(resource.router, prefix="/v1", responses=common, max_body_size=settings.max_json_bytes)
+    _add_routes(app, settings)
     openapi.install(app)
     return app
+
+
+def _add_routes(app: FastAPI, settings: Settings) -> None:
+    for router in routes.UNVERSIONED:
+        app.include_router(router)
+    common, checks = problems.documented(401, 403, 422, 500, 503), [Depends(refuse_stray_parameters)]
+    for router in routes.V1:
+        takes_tables = any(router is uploads for uploads in routes.UPLOADS)
+        most = settings.limits.upload_bytes + FORM_BYTES if takes_tables else settings.max_json_bytes
+        app.include_router(router, prefix="/v1", responses=common, dependencies=checks, max_body_size=most)

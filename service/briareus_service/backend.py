@@ -1,7 +1,7 @@
 """What the routes work with, and the chores that run beside them."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
@@ -10,9 +10,9 @@ import anyio
 import sqlalchemy as sa
 
 from briareus_store import removal, tallies
-from briareus_store.changes import Changes
 from briareus_store.database import Database
 from briareus_store.errors import Unavailable
+from briareus_store.keys import KnownCallers
 from briareus_store.settings import Settings
 from briareus_worker.dispatcher import Dispatcher
 from briareus_worker.embedded import EmbeddedWorkers
@@ -31,7 +31,7 @@ class Backend:
     settings: Settings
     database: Database
     dispatcher: Dispatcher
-    changes: Changes
+    callers: KnownCallers
 
     async def read(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a quick query from the event loop."""
@@ -45,10 +45,10 @@ class Backend:
         raise Unavailable
 
 
-@contextmanager
-def running(settings: Settings) -> Iterator[Backend]:
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Backend]:
     database = Database(settings)
-    dispatcher = _dispatcher(database, settings)
+    dispatcher, callers = _dispatcher(database, settings), KnownCallers(database)
     services: list[Dispatcher | Periodic] = [
         dispatcher,
         Periodic("Purging", partial(removal.purge, database), PURGE_SECONDS),
@@ -60,9 +60,9 @@ def running(settings: Settings) -> Iterator[Backend]:
     for service in services:
         service.start()
     try:
-        with closing(Changes(database)) as changes:
-            yield Backend(settings, database, dispatcher, changes)
+        yield Backend(settings, database, dispatcher, callers)
     finally:
+        await callers.glance.close()
         for service in services:
             service.stop()
         database.engine.dispose()

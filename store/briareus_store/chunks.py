@@ -1,8 +1,8 @@
 """Rows and their results, to and from chunks."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import TypeVarTuple
 
 import numpy as np
 import polars as pl
@@ -11,17 +11,11 @@ import sqlalchemy as sa
 from briareus.arrays import Floats
 from briareus.fitted import Applied
 from briareus.pipeline.workspace import CHUNK_ROWS
-from briareus.row_errors import error_frame, worst_first
 from briareus.table.rows import UNREADABLE, Rows
-from briareus_store import findings, tables
+from briareus_store import tables
+from briareus_store.inserting import Positions, Record
 
-# A first page of worst errors up to this long needs no scan.
-WORST_KEPT = 200
-
-# A table, and one of its rows less the job's id.
-Record = tuple[sa.Table, dict[str, Any]]
-# Each column's place in the table, by name.
-Positions = dict[str, int]
+Ts = TypeVarTuple("Ts")
 
 
 def of_rows(rows: Rows, positions: Positions) -> Iterator[Record]:
@@ -39,30 +33,20 @@ def of_rows(rows: Rows, positions: Positions) -> Iterator[Record]:
 
 
 def of_applied(rows: Rows, applied: Applied, positions: Positions) -> Iterator[Record]:
-    for finding in applied.checked.findings if applied.checked else ():
-        yield tables.findings, findings.record(finding, positions[finding.column])
     for name, errors in applied.errors.items():
         for chunk, part in _parts(rows):
             values = {"predicted": applied.predicted[name][part], "quantile_error": errors[part]}
             largest = float(np.fmax.reduce(errors[part], initial=-1))
-            yield (
-                tables.error_chunks,
-                {"chunk": chunk, "position": positions[name], "largest": largest, **values},
-            )
-        frame = error_frame(rows, applied, name, positions[name])
-        worst = worst_first(frame.top_k(WORST_KEPT, by=["quantile_error", "row"], reverse=[False, True]))
-        values = {field: worst[field].to_numpy() for field in ("row", "actual", "predicted", "quantile_error")}
-        place = {"chunk": rows.start // CHUNK_ROWS, "position": positions[name]}
-        yield tables.worst_error_chunks, {**place, "key": worst["key"].to_list(), **values}
+            yield tables.error_chunks, {"chunk": chunk, "position": positions[name], "largest": largest, **values}
 
 
 def load_rows(connection: sa.Connection, job_id: str, chunks: range, positions: Positions) -> Rows:
     """The given chunks, with the cells of the given columns."""
-    found = _select(connection, tables.row_chunks, job_id, chunks)
-    cells = _select(connection, tables.cell_chunks, job_id, chunks, positions)
+    table = tables.row_chunks
+    found = connection.execute(_within(table.select(), table, job_id, chunks)).all()
     has_keys = found and found[0].keys is not None
     return Rows(
-        cells=_joined(cells, "cells", positions),
+        cells=_load(connection, tables.cell_chunks.c.cells, job_id, chunks, positions),
         lines=np.concatenate([np.empty(0), *(chunk.lines for chunk in found)]).astype(np.int64),
         keys=pl.Series([key for chunk in found for key in chunk.keys], dtype=pl.String) if has_keys else None,
         unreadable=pl.DataFrame([cell for chunk in found for cell in chunk.unreadable], UNREADABLE, orient="row"),
@@ -71,8 +55,26 @@ def load_rows(connection: sa.Connection, job_id: str, chunks: range, positions: 
 
 
 def load_applied(connection: sa.Connection, job_id: str, chunks: range, positions: Positions) -> Applied:
-    found = _select(connection, tables.error_chunks, job_id, chunks, positions)
-    return Applied(_joined(found, "predicted", positions), _joined(found, "quantile_error", positions))
+    predicted = _load(connection, tables.error_chunks.c.predicted, job_id, chunks, positions)
+    return Applied(predicted, load_errors(connection, job_id, chunks, positions))
+
+
+def load_errors(connection: sa.Connection, job_id: str, chunks: range, positions: Positions) -> dict[str, Floats]:
+    return _load(connection, tables.error_chunks.c.quantile_error, job_id, chunks, positions)
+
+
+def load_keys(connection: sa.Connection, job_id: str, numbers: list[int]) -> pl.Series:
+    """Of the rows with these numbers."""
+    table, by_chunk = tables.row_chunks, defaultdict(list)
+    keys: dict[int, str | None] = {}
+    for number in numbers:
+        by_chunk[(number - 1) // CHUNK_ROWS].append(number)
+    query = sa.select(table.c["keys"]).where(table.c.job_id == job_id, table.c.chunk == sa.bindparam("chunk"))
+    for chunk, own in by_chunk.items():
+        if (stored := connection.scalar(query, {"chunk": chunk})) is None:
+            break
+        keys |= {number: stored[(number - 1) % CHUNK_ROWS] for number in own}
+    return pl.Series("key", [keys.get(number) for number in numbers], pl.String)
 
 
 def _parts(rows: Rows) -> Iterator[tuple[int, slice]]:
@@ -80,17 +82,17 @@ def _parts(rows: Rows) -> Iterator[tuple[int, slice]]:
         yield (rows.start + start) // CHUNK_ROWS, slice(start, start + CHUNK_ROWS)
 
 
-def _select(
-    connection: sa.Connection, table: sa.Table, job_id: str, chunks: range, positions: Positions | None = None
-) -> Sequence[sa.Row[Any]]:
-    query = table.select().where(table.c.job_id == job_id, table.c.chunk.between(chunks.start, chunks.stop - 1))
-    if positions is not None:
-        query = query.where(table.c.position.in_(positions.values()))
-    return connection.execute(query.order_by(table.c.chunk)).all()
+def _within(query: sa.Select[*Ts], table: sa.Table, job_id: str, chunks: range) -> sa.Select[*Ts]:
+    among = table.c.chunk.between(chunks.start, chunks.stop - 1)
+    return query.where(table.c.job_id == job_id, among).order_by(table.c.chunk)
 
 
-def _joined(found: Sequence[sa.Row[Any]], field: str, positions: Positions) -> dict[str, Floats]:
+def _load(
+    connection: sa.Connection, field: sa.Column[Floats], job_id: str, chunks: range, positions: Positions
+) -> dict[str, Floats]:
+    table = field.table
+    query = sa.select(table.c.position, field).where(table.c.position.in_(positions.values()))
     pieces = {position: [np.empty(0)] for position in positions.values()}
-    for chunk in found:
-        pieces[chunk.position].append(getattr(chunk, field))
+    for position, values in connection.execute(_within(query, table, job_id, chunks)):
+        pieces[position].append(values)
     return {name: np.concatenate(pieces[position]) for name, position in positions.items()}

@@ -2,9 +2,9 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import filelock
 import sqlalchemy as sa
@@ -25,7 +25,7 @@ WRITER_POLL_SECONDS = 0.001
 
 _POOL: dict[str, Any] = {"pool_size": 10, "max_overflow": 10, "pool_timeout": PATIENCE_SECONDS, "pool_use_lifo": True}
 # Keepalives notice a host that has vanished without closing its connections.
-_TCP = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
+TCP: dict[str, Any] = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
 
 # Connection lost, read-only standby, idle too long, deadlock, out of resources, lock timeout, shutdown, I/O.
 _PASSING_POSTGRES_STATES = ("08", "25006", "25P03", "40", "53", "55P03", "57", "58")
@@ -85,6 +85,27 @@ def insert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sq
     return sqlite.insert(table) if is_sqlite(connection) else postgresql.insert(table)
 
 
+def insert_many(connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Whole rows, with JSON as text, straight to the driver: SQLAlchemy would take several times as long."""
+    names = ", ".join(f'"{name}"' for name in table.c.keys())  # noqa: SIM118
+    if is_sqlite(connection):
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({','.join('?' * len(table.c))})", rows)
+        return
+    import psycopg
+
+    session = cast(psycopg.Connection, connection.connection.driver_connection)
+    kinds = [column.type.compile(connection.dialect).lower().replace("json", "text") for column in table.c]
+    try:
+        with session.cursor().copy(f"COPY {table.name} ({names}) FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types(kinds)
+            for row in rows:
+                copy.write_row(row)
+    except psycopg.Error as error:
+        if session.broken:
+            connection.invalidate()
+        raise sa.exc.DBAPIError(None, None, error, connection_invalidated=session.broken) from error
+
+
 def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
     """Seconds since 1970 by the database, the one clock that all workers share."""
     if is_sqlite(connection):
@@ -140,7 +161,7 @@ def _postgres_engine(url: str, lease_seconds: float, name: str) -> sa.Engine:
         hide_parameters=True,
         isolation_level="AUTOCOMMIT",
         pool_pre_ping=True,
-        connect_args={"application_name": name, **_TCP},
+        connect_args={"application_name": name, **TCP},
         **_POOL,
     )
 

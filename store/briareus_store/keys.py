@@ -6,8 +6,10 @@ Datasets, jobs and aliases belong to an owner, which is the name that a key was 
 import hashlib
 import re
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -15,11 +17,14 @@ from briareus.documents import Document
 from briareus.errors import InvalidOptions
 from briareus_store import jobs, tables
 from briareus_store.column_types import now
+from briareus_store.database import Database
 from briareus_store.errors import Conflict, NotFound
+from briareus_store.glances import Glance
 from briareus_store.tables import api_keys
 
 # Owns what is stored before the first key exists.
 KEYLESS_OWNER = "local"
+CALLERS_KEPT = 256
 
 
 class Key(Document):
@@ -65,24 +70,50 @@ def revoke(connection: sa.Connection, key_id: str) -> None:
 
 def identify(connection: sa.Connection, key: str, job_name: str = "") -> Caller | None:
     """Check a key and find a job by id or alias, in one query. None if the key is missing, unknown or revoked."""
-    row = connection.execute(_IDENTIFY, {"digest": _digest(key), "name": jobs.storable(job_name)}).one()
+    row = connection.execute(_IDENTIFY, _parameters(key, job_name)).one()
     if row.caller is None:
         return None
     return Caller(row.caller, row.keyless, jobs.Job.model_validate(row._asdict()) if row.id else None)
+
+
+class KnownCallers:
+    """The callers of jobs that have ended. Of such a job, a glance shows all that can still change."""
+
+    def __init__(self, database: Database) -> None:
+        self.glance = Glance(database, _identifying_query([tables.jobs.c.id, tables.jobs.c.dataset_id]))
+        self._known: dict[tuple[str, str], Caller] = {}
+
+    async def confirmed(self, key: str, job_name: str) -> Caller | None:
+        """What `identify` gave before, if it would give the same now."""
+        caller = self._known.get((key, job_name))
+        if caller is None or caller.job is None:
+            return None
+        before = caller.owner, caller.keyless, caller.job.id, caller.job.dataset_id
+        return caller if await self.glance.row(_parameters(key, job_name)) == before else None
+
+    def remember(self, key: str, job_name: str, caller: Caller | None) -> None:
+        if len(self._known) >= CALLERS_KEPT:
+            self._known.clear()
+        if caller and caller.job and caller.job.ended:
+            self._known[key, job_name] = caller
+
+
+def _parameters(key: str, job_name: str) -> dict[str, str]:
+    return {"digest": _digest(key), "name": jobs.storable(job_name)}
 
 
 def _digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-def _identifying_query() -> sa.Select[*tuple[object, ...]]:
+def _identifying_query(fields: Sequence[sa.Column[Any]]) -> sa.Select[*tuple[Any, ...]]:
     keyless = ~sa.exists(api_keys.select())
     valid = sa.select(api_keys.c.owner).where(api_keys.c.digest == sa.bindparam("digest"))
     owner = sa.case((keyless, KEYLESS_OWNER), else_=valid.where(api_keys.c.revoked_at.is_(None)).scalar_subquery())
     who = sa.select(owner.label("caller"), keyless.label("keyless")).subquery()
     named = jobs.named(who.c.caller, sa.bindparam("name", type_=sa.Text))
-    return sa.select(who, *jobs.FIELDS).select_from(who.outerjoin(tables.jobs, named))
+    return sa.select(who, *fields).select_from(who.outerjoin(tables.jobs, named))
 
 
 # Built once: building it takes longer than running it.
-_IDENTIFY = _identifying_query()
+_IDENTIFY = _identifying_query(jobs.FIELDS)

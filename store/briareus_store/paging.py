@@ -16,6 +16,10 @@ Place = TypeVar("Place")
 ID = "[0-9a-f]{32}"
 ID_CURSOR = TypeAdapter[str](Annotated[str, Field(pattern=f"^{ID}$")])
 
+_Count = Annotated[int, Field(ge=0, lt=2**31)]
+POSITION_CURSOR = TypeAdapter[int](_Count)
+# A score or an error, a row and a column's position.
+RANK_CURSOR = TypeAdapter(tuple[Annotated[float, Field(allow_inf_nan=False)], _Count, _Count])
 _JSON: TypeAdapter[Any] = TypeAdapter(Any)
 
 

@@ -1,22 +1,19 @@
 """A finished job's results about columns: written once, and read a page at a time."""
 
 from collections.abc import Iterator
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import sqlalchemy as sa
-from pydantic import Field, TypeAdapter
 
 from briareus.documents import Document
 from briareus.errors import UnknownColumn
 from briareus.results import Results
 from briareus.selection.result import Selection
 from briareus_store import tables
-from briareus_store.chunks import Record
-from briareus_store.paging import Page, page_of_rows
+from briareus_store.inserting import Record
+from briareus_store.paging import POSITION_CURSOR, Page, page_of_rows
 
 D = TypeVar("D", bound=Document)
-
-POSITION = TypeAdapter[int](Annotated[int, Field(ge=0, lt=2**31)])
 
 
 def records(results: Results) -> Iterator[Record]:
@@ -58,7 +55,7 @@ def page(
         if column not in names:
             raise UnknownColumn(column, names, f"column in {table.name}")
         query = query.where(table.c.column_name == column)
-    rows, total, following = page_of_rows(connection, query, table.c.position, POSITION, limit, cursor)
+    rows, total, following = page_of_rows(connection, query, table.c.position, POSITION_CURSOR, limit, cursor)
     return Page(items=[kind.model_validate(row.document) for row in rows], total=total, next_cursor=following)
 
 

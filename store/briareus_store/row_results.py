@@ -3,36 +3,37 @@
 import io
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 import sqlalchemy as sa
-from pydantic import Field, TypeAdapter
 
 from briareus.arrays import Floats
 from briareus.pipeline.workspace import CHUNK_ROWS
 from briareus.row_errors import HELD, across_outputs, error_frame, output_positions, worst_first
 from briareus.table.columns import Column
-from briareus_store import chunks, results, tables
+from briareus_store import chunks, results, tables, worst_errors
 from briareus_store.database import Database
-from briareus_store.paging import from_cursor, to_cursor
+from briareus_store.inserting import Positions
+from briareus_store.jobs import Job
+from briareus_store.paging import RANK_CURSOR, from_cursor, to_cursor
 
 Order = Literal["worst", "row"]
 CELLS_PER_BATCH = 250_000
 
-_Count = Annotated[int, Field(ge=0, lt=2**31)]
-_PLACE = TypeAdapter(tuple[Annotated[float, Field(allow_inf_nan=False)], _Count, _Count])
+# A page's entries, how many all the pages have, and the next cursor.
+Found = tuple[pl.DataFrame, int, str | None]
 
 
 @dataclass(frozen=True)
 class ErrorQuery:
     database: Database
-    job_id: str
+    job: Job
     columns: list[Column]
-    outputs: chunks.Positions
+    outputs: Positions
     row: int | None
     min_error: float
 
@@ -40,40 +41,37 @@ class ErrorQuery:
     def of(
         cls,
         database: Database,
-        job_id: str,
+        job: Job,
         column: str | None = None,
         row: int | None = None,
         min_error: float = 0,
     ) -> "ErrorQuery":
         with database.read() as connection:
-            columns = results.every(connection, tables.columns, Column, job_id)
-        outputs = {columns[position].name: position for position in output_positions(columns, column)}
-        return cls(database, job_id, columns, outputs, row, min_error)
+            columns = results.every(connection, tables.columns, Column, job.id)
+        outputs = output_positions(columns, column)
+        return cls(database, job, columns, outputs, row, min_error)
 
-    def page(self, order: Order, limit: int, cursor: str | None) -> tuple[pl.DataFrame, str | None]:
-        if order == "worst" and cursor is None and self.row is None and limit < chunks.WORST_KEPT:
-            return _page([self._worst_kept()], "quantile_error", order, limit, None)
-        first_row = from_cursor(cursor, _PLACE)[1] if cursor is not None and order == "row" else 1
-        return _page(self._batches(first_row), "quantile_error", order, limit, cursor)
+    def page(self, order: Order, limit: int, cursor: str | None) -> Found:
+        worst, whole = self._worst()
+        found, following = _page([worst], "quantile_error", order, limit, cursor)
+        if not whole and (order == "row" or not following):
+            batches = self._batches(_first_row(order, cursor))
+            found, following = _page(batches, "quantile_error", order, limit, cursor)
+        return found, len(worst) if whole else self._count(), following
 
-    def page_of_rows(self, order: Order, by: str, limit: int, cursor: str | None) -> tuple[pl.DataFrame, str | None]:
+    def page_of_rows(self, order: Order, by: str, limit: int, cursor: str | None) -> Found:
         """Rows with their median and largest error; `by` names the one that ranks them."""
-        first_row = from_cursor(cursor, _PLACE)[1] if cursor is not None and order == "row" else 1
-        batches = (across_outputs(batch).with_columns(position=0) for batch in self._batches(first_row))
-        return _page(batches, by, order, limit, cursor)
-
-    def total(self) -> int:
-        if self.row is not None or self.min_error > 0:
-            return sum(map(len, self._batches()))
-        models = tables.models
+        batches = (batch.with_columns(position=0) for batch in self._summaries(_first_row(order, cursor)))
+        found, following = _page(batches, by, order, limit, cursor)
         with self.database.read() as connection:
-            return int(connection.scalar(sa.select(sa.func.sum(models.c.rows)).where(self._in(models))) or 0)
-
-    def total_rows(self) -> int:
-        return sum(batch["row"].n_unique() for batch in self._batches())
+            keys = chunks.load_keys(connection, self.job.id, found["row"].to_list())
+        assert self.job.summary is not None
+        every_row_has_one = self.row is None and self.job.summary.rows in self._sizes()
+        total = self.job.summary.rows if every_row_has_one else sum(map(len, self._summaries()))
+        return found.with_columns(keys), total, following
 
     def everything(self, order: Order) -> Iterator[pl.DataFrame]:
-        batches = (batch.sort("row", "position") for batch in self._batches())
+        batches = self._batches()
         if order == "row":
             return batches
         models = tables.models
@@ -84,10 +82,29 @@ class ErrorQuery:
         return _sorted_on_disk(batches, np.unique(np.quantile(percentiles, np.linspace(0, 1, buckets + 1))))
 
     def _in(self, table: sa.Table) -> sa.ColumnElement[bool]:
-        return (table.c.job_id == self.job_id) & table.c.position.in_(self.outputs.values())
+        return (table.c.job_id == self.job.id) & table.c.position.in_(self.outputs.values())
 
-    def _batches(self, first_row: int = 1) -> Iterator[pl.DataFrame]:
-        """Matching errors, in batches of consecutive rows; at least one batch."""
+    def _sizes(self) -> Sequence[int]:
+        """How many errors each output has."""
+        with self.database.read() as connection:
+            return connection.scalars(sa.select(tables.models.c.rows).where(self._in(tables.models))).all()
+
+    def _count(self) -> int:
+        if self.min_error == 0:
+            return sum(self._sizes())
+        return sum(int(np.count_nonzero(own >= self.min_error)) for _, errors in self._errors() for own in errors)
+
+    def _worst(self) -> tuple[pl.DataFrame, bool]:
+        """The worst of the matches, found without a scan, and whether there are no others."""
+        if self.row is not None:
+            return pl.concat(self._batches()), True
+        with self.database.read() as connection:
+            worst, whole = worst_errors.load(connection, self.job.id, self.outputs)
+        matches = self._matching(worst)
+        return matches, whole or len(matches) < len(worst)
+
+    def _wanted(self, first_row: int) -> Iterator[range]:
+        """The chunks that may hold a match, a bounded batch at a time."""
         table = tables.error_chunks
         query = sa.select(table.c.chunk).distinct().where(self._in(table), table.c.largest >= self.min_error)
         query = query.where(table.c.chunk >= (first_row - 1) // CHUNK_ROWS)
@@ -95,29 +112,37 @@ class ErrorQuery:
             query = query.where(table.c.chunk == (self.row - 1) // CHUNK_ROWS)
         with self.database.read() as connection:
             wanted = connection.scalars(query.order_by(table.c.chunk)).all()
-        yield pl.DataFrame(schema=HELD)
-        for run in _runs(wanted, max(1, CELLS_PER_BATCH // (CHUNK_ROWS * len(self.outputs) or 1))):
-            with self.database.read() as connection:
-                rows = chunks.load_rows(connection, self.job_id, run, self.outputs)
-                applied = chunks.load_applied(connection, self.job_id, run, self.outputs)
-            frames = [error_frame(rows, applied, name, position) for name, position in self.outputs.items()]
-            yield self._matching(pl.concat(frames))
+        return _runs(wanted, max(1, CELLS_PER_BATCH // (CHUNK_ROWS * len(self.outputs) or 1)))
 
-    def _worst_kept(self) -> pl.DataFrame:
-        table = tables.worst_error_chunks
-        with self.database.read() as connection:
-            found = connection.execute(table.select().where(self._in(table))).all()
-        frame: dict[str, Any] = {
-            field: np.concatenate([np.empty(0), *(getattr(kept, field) for kept in found)])
-            for field in ("row", "actual", "predicted", "quantile_error")
-        }
-        frame["key"] = pl.Series([key for kept in found for key in kept.key], dtype=pl.String)
-        frame["position"] = np.repeat([kept.position for kept in found], [len(kept.key) for kept in found] or 0)
-        return self._matching(pl.DataFrame(frame).select(HELD.names()).cast(HELD))
+    def _batches(self, first_row: int = 1) -> Iterator[pl.DataFrame]:
+        """Matching errors, in the order of rows and then of positions; at least one batch."""
+        yield pl.DataFrame(schema=HELD)
+        for run in self._wanted(first_row):
+            with self.database.read() as connection:
+                rows = chunks.load_rows(connection, self.job.id, run, self.outputs)
+                applied = chunks.load_applied(connection, self.job.id, run, self.outputs)
+            yield self._matching(error_frame(rows, applied, self.outputs))
+
+    def _errors(self, first_row: int = 1) -> Iterator[tuple[int, list[Floats]]]:
+        """Only the errors, which are a quarter of what `_batches` reads; with how many rows come before them."""
+        for run in self._wanted(first_row):
+            with self.database.read() as connection:
+                errors = chunks.load_errors(connection, self.job.id, run, self.outputs)
+            yield run.start * CHUNK_ROWS, list(errors.values())
+
+    def _summaries(self, first_row: int = 1) -> Iterator[pl.DataFrame]:
+        yield across_outputs(0, [])
+        for start, errors in self._errors(first_row):
+            summaries = across_outputs(start, errors)
+            yield summaries if self.row is None else summaries.filter(row=self.row)
 
     def _matching(self, errors: pl.DataFrame) -> pl.DataFrame:
         errors = errors.filter(pl.col("quantile_error") >= self.min_error)
         return errors if self.row is None else errors.filter(row=self.row)
+
+
+def _first_row(order: Order, cursor: str | None) -> int:
+    return from_cursor(cursor, RANK_CURSOR)[1] if cursor is not None and order == "row" else 1
 
 
 def _runs(numbers: Iterable[int], longest: int) -> Iterator[range]:
@@ -137,13 +162,15 @@ def _page(
     """The first `limit` entries after the cursor, and the next cursor."""
     after = pl.lit(True)
     if cursor is not None:
-        error, row, position = from_cursor(cursor, _PLACE)
+        error, row, position = from_cursor(cursor, RANK_CURSOR)
         after = (pl.col("row") > row) | ((pl.col("row") == row) & (pl.col("position") > position))
         if order == "worst":
             after = (pl.col(by) < error) | ((pl.col(by) == error) & after)
     keys = [-pl.col(by), pl.col("row"), pl.col("position")][order == "row" :]
     kept: list[pl.DataFrame] = []
     for batch in batches:
+        if order == "worst" and kept and len(kept[0]) > limit:
+            batch = batch.filter(pl.col(by) >= kept[0][by].min())
         kept = [pl.concat([*kept, batch.filter(after)]).bottom_k(limit + 1, by=keys)]
         if order == "row" and len(kept[0]) > limit:
             break

@@ -10,8 +10,7 @@ from briareus.learners.subsets.search import SubsetSearch
 from briareus.learners.subsets.study import Study
 from briareus.pipeline import slots
 from briareus_store import tables
-from briareus_store.paging import Page, from_cursor, to_cursor
-from briareus_store.results import POSITION
+from briareus_store.paging import POSITION_CURSOR, Page, from_cursor, to_cursor
 from briareus_store.workspace import load_document
 
 Item = TypeVar("Item", SubsetSearch, Study)
@@ -30,6 +29,6 @@ def page(items: Sequence[Item], column: str | None, limit: int, cursor: str | No
         if column not in names:
             raise UnknownColumn(column, names, "searched output")
         items = [items[names.index(column)]]
-    start = 0 if cursor is None else from_cursor(cursor, POSITION)
+    start = 0 if cursor is None else from_cursor(cursor, POSITION_CURSOR)
     following = to_cursor(start + limit) if start + limit < len(items) else None
     return Page(items=list(items[start : start + limit]), total=len(items), next_cursor=following)

@@ -172,8 +172,11 @@ relations = _of_job(
 )
 
 # A row for each suspect cell. Numbers are in `value`, `expected`, `low` and `high`; the rest in their `_text`.
-findings = _of_job(
+# It has no foreign key, whose check would double the cost of writing it; `ledger.hold` keeps out orphans.
+findings = sa.Table(
     "findings",
+    metadata,
+    _key("job_id", sa.Text),
     _key("row_number"),
     _key("position"),
     _required("line", sa.Integer),
@@ -186,8 +189,8 @@ findings = _of_job(
     _required("alternatives", _JSON),
     _optional("slip", sa.Text),
     _required("reason", sa.Text),
-    sa.Index(None, "job_id", "score"),
 )
+sa.Index("findings_ranking_idx", findings.c.job_id, findings.c.score.desc(), findings.c.row_number, findings.c.position)
 
 # Results about rows, in chunks of CHUNK_ROWS: a database row for each would be thirty times slower to write.
 row_chunks = _of_job(
@@ -206,11 +209,11 @@ error_chunks = _of_job(
     _required("quantile_error", FloatArray),
     _required("largest", sa.Double),
 )
-# The worst rows of each output in each block, from which the first page is served without a scan.
-worst_error_chunks = _of_job(
-    "worst_error_chunks",
+# Each output's worst rows, worst first. `whole` says that it has no others.
+worst_error_lists = _of_job(
+    "worst_error_lists",
     _key("position"),
-    _key("chunk"),
+    _required("whole", sa.Boolean),
     _required("row", FloatArray),
     _required("key", _JSON),
     _required("actual", FloatArray),
@@ -223,4 +226,4 @@ files = _of_job("files", _key("name", sa.Text), _optional("bytes", sa.BigInteger
 file_chunks = _of_job("file_chunks", _key("name", sa.Text), _key("chunk"), _required("content", sa.LargeBinary))
 
 # What deleting a dataset removes from its jobs.
-PER_ROW = (findings, row_chunks, cell_chunks, error_chunks, worst_error_chunks, file_chunks, files)
+PER_ROW = (findings, row_chunks, cell_chunks, error_chunks, worst_error_lists, file_chunks, files)

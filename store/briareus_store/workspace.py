@@ -1,9 +1,10 @@
 """A step's workspace in the database."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache
-from typing import Any, BinaryIO, cast
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any, BinaryIO, TypeVar, cast
 
 import sqlalchemy as sa
 
@@ -15,16 +16,17 @@ from briareus.pipeline.workspace import CHUNK_ROWS, D, Slot
 from briareus.results import Results
 from briareus.table.limits import Limits
 from briareus.table.rows import Rows
-from briareus_store import chunks, datasets, files, jobs, ledger, results, tables
+from briareus_store import chunks, datasets, files, findings, jobs, ledger, results, tables, worst_errors
 from briareus_store.database import Database
-from briareus_store.inserting import insert_records
+from briareus_store.inserting import Positions, Record, insert_records
 
-# Bulk is written ahead in transactions of about this many chunks (8 MB), so that none holds a lock for long.
-RECORDS_PER_WRITE = 250
-# So many findings take about as long to write as one chunk.
-FINDINGS_PER_CHUNK = 20
+# Bulk is written ahead in transactions of about 4 MB, so that none holds a lock for long.
+CHUNKS_PER_WRITE, FINDINGS_PER_WRITE = 100, 5000
 # Threads that write it while the step goes on. Reading a table is one step, and would leave other cores idle.
 WRITERS = 2
+
+T = TypeVar("T")
+Write = Callable[[sa.Connection], None]
 
 
 class StoredWorkspace:
@@ -36,7 +38,8 @@ class StoredWorkspace:
             self.job = jobs.of_claim(connection, claim)
         self.options, self.limits = self.job.options, limits
         self._documents = _documents_of(self.job.id)
-        self._records: list[chunks.Record] = []
+        self._records: list[Record] = []
+        self._last_writes: list[Write] = []
         self._job_fields: dict[str, Any] = {}
         self._writers = ThreadPoolExecutor(WRITERS, "write-ahead")
         self._writes: list[Future[None]] = []
@@ -47,8 +50,7 @@ class StoredWorkspace:
     def put(self, slot: Slot[D], document: D, part: int = 0) -> None:
         self._documents[slot.name, part] = document
         if isinstance(document, Results):
-            self._job_fields |= document.model_dump(mode="json", include={"summary", "notices"})
-            self._records += results.records(document)
+            self._put_results(document)
             return
         if isinstance(document, Plan):
             self._job_fields["plan"] = document.model_dump(mode="json")
@@ -61,7 +63,7 @@ class StoredWorkspace:
         return cast(D, self._documents[slot.name, part])
 
     def put_rows(self, rows: Rows) -> None:
-        self._write_ahead(chunks.of_rows(rows, self._positions()))
+        self._put_chunks(chunks.of_rows(rows, self._positions()))
 
     def rows(self, start: int, stop: int) -> Rows:
         wanted, positions = range(start // CHUNK_ROWS, -(-stop // CHUNK_ROWS)), self._positions()
@@ -69,7 +71,17 @@ class StoredWorkspace:
             return chunks.load_rows(connection, self.job.id, wanted, positions)
 
     def put_applied(self, rows: Rows, applied: Applied) -> None:
-        self._write_ahead(chunks.of_applied(rows, applied, self._positions()))
+        positions = self._positions()
+        self._put_chunks(chunks.of_applied(rows, applied, positions))
+        self._records += worst_errors.of_block(rows, applied, positions)
+        if self._claim.attempt > 1:
+            with self._database.write() as connection:
+                # The lock comes first, so that an earlier attempt's last write is either seen or refused.
+                ledger.hold(connection, self._claim)
+                findings.remove(connection, self.job.id, rows)
+        found = applied.checked.findings if applied.checked else []
+        add = partial(findings.add, job_id=self.job.id, positions=positions)
+        self._write_ahead(partial(add, findings=batch) for batch in _batches(found, FINDINGS_PER_WRITE))
 
     def put_file(self, file: BinaryIO) -> None:
         """The result of a step on demand."""
@@ -77,38 +89,56 @@ class StoredWorkspace:
 
     def commit(self, seconds: float) -> int:
         """Finish the step, which took so long, and return the number of steps that it sets free."""
-        self._await_writes(leaving=0)
+        for write in self._writes:
+            write.result()
         with self._database.write() as connection:
+            for last in self._last_writes:
+                last(connection)
             insert_records(connection, self.job.id, self._records)
             if self._job_fields:
                 connection.execute(tables.jobs.update().where(tables.jobs.c.id == self.job.id), self._job_fields)
             return ledger.finish(connection, self._claim, seconds)
 
-    def _positions(self) -> chunks.Positions:
+    def close(self) -> None:
+        """Drop the writes that a failed step has left waiting."""
+        self._writers.shutdown(cancel_futures=True)
+
+    def _positions(self) -> Positions:
         return {column.name: i for i, column in enumerate(self.get(slots.PROFILE).columns) if column.usable}
 
-    def _write_ahead(self, records: Iterable[chunks.Record]) -> None:
-        size = 0.0
-        for record in records:
-            self._records.append(record)
-            size += 1 / FINDINGS_PER_CHUNK if record[0] is tables.findings else 1
-            if size >= RECORDS_PER_WRITE:
-                size = 0
-                self._await_writes(leaving=WRITERS)
-                self._writes.append(self._writers.submit(self._write, self._records))
-                self._records = []
+    def _put_results(self, found: Results) -> None:
+        self._job_fields |= found.model_dump(mode="json", include={"summary", "notices"})
+        self._records += results.records(found)
+        positions = self._positions()
+        counts = {positions[model.column]: model.rows for model in found.models}
+        with self._database.read() as connection:
+            self._records += worst_errors.merged(connection, self.job.id, counts)
 
-    def _write(self, records: list[chunks.Record]) -> None:
+    def _put_chunks(self, records: Iterable[Record]) -> None:
+        batches = _batches(records, CHUNKS_PER_WRITE)
+        self._write_ahead(partial(insert_records, job_id=self.job.id, records=batch) for batch in batches)
+
+    def _write_ahead(self, writes: Iterable[Write]) -> None:
+        """The last goes with the commit, which spares a small job any further transaction."""
+        last: list[Write] = []
+        for write in writes:
+            self._writes += [self._writers.submit(self._write, earlier) for earlier in last]
+            last = [write]
+        self._last_writes += last
+
+    def _write(self, write: Write) -> None:
         with self._database.write() as connection:
-            insert_records(connection, self.job.id, records)
+            write(connection)
             ledger.hold(connection, self._claim)
 
-    def _await_writes(self, leaving: int) -> None:
-        while len(self._writes) > leaving:
-            self._writes.pop(0).result()
+
+def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
-def document_record(slot: Slot[D], document: D, part: int = 0) -> chunks.Record:
+def document_record(slot: Slot[D], document: D, part: int = 0) -> Record:
     content = document.__pydantic_serializer__.to_json(document)
     return tables.documents, {"slot": slot.name, "part": part, "content": content}
 

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import polars as pl
 import pytest
 
@@ -32,7 +34,7 @@ def score(api, job, *records, **more):
 
 def test_findings_are_those_of_the_python_call(api, job, table):
     local = briareus.analyze(csv(table))
-    assert api.items(job, "findings", limit=70, include="all") == [f._asdict() for f in local.findings("all")]
+    assert api.items(job, "findings", limit=70, include="all") == [asdict(f) for f in local.findings("all")]
     assert [(f["key"], f["column"]) for f in api.items(job, "findings")] == [("A0137", "total"), ("A0009", "weight")]
     assert (job["summary"]["flagged_rows"], job["summary"]["flagged_cells"]) == (2, {"total": 1, "weight": 1})
     relations = {relation["text"]: relation["share"] for relation in api.items(job, "relations")}

@@ -31,9 +31,9 @@ def test_a_retried_start_returns_the_same_job(api):
 
 
 def test_a_stray_parameter_is_refused(api):
-    assert "'wait'" in problem(api.submit(orders(), wiat=5), 422, "invalid_options")
+    assert "'wait'" in problem(api.submit(orders(), wiat=5), 422, "invalid_request")
     reply = api.post("/jobs", files={"file": b"a\n1\n"}, data={"gate": "true"})
-    assert "address" in problem(reply, 422, "invalid_options")
+    assert "address" in problem(reply, 422, "invalid_request")
 
 
 def test_events_follow_a_job_to_its_end(api):

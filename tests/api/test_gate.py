@@ -46,6 +46,6 @@ def test_an_expired_wait_keeps_the_gate_shut_and_can_be_resumed(api, against):
 
 def test_nothing_but_a_verdict_opens_the_gate(api, against):
     assert "reference" in problem(api.submit(orders(), gate=True), 422, "invalid_options")
-    assert "'gate'" in problem(api.submit(orders(), against, gated=True), 422, "invalid_options")
+    assert "'gate'" in problem(api.submit(orders(), against, gated=True), 422, "invalid_request")
     problem(api.submit(orders(), {"reference": "absent"}, gate=True), 404, "not_found")
     problem(api.submit(gzip.compress(csv(orders()))[:500], against, gate=True), 422, "unreadable_file")

@@ -117,3 +117,11 @@ def test_results_can_be_queried_in_plain_sql(distributed_service, table, local):
         best = min(local.results.scalings[1].candidates, key=lambda candidate: candidate.a2)
         rest = "AND column_name = 'price' ORDER BY a2 LIMIT 1"
         assert query("family, a2", "scaling_candidates", rest) == [(best.family, best.a2)]
+
+
+@pytest.mark.parametrize(
+    ("path", "nearest"),
+    [("findings?min_scor=3", "min_score"), ("errors.csv?colum=total", "column"), ("report?wiat=1", "wait")],
+)
+def test_a_misspelt_parameter_does_not_pass_for_no_filter(api, job, path, nearest):
+    assert f"The nearest is {nearest!r}" in problem(api.get(f"/jobs/{job['id']}/{path}"), 422, "invalid_request")

@@ -29,8 +29,8 @@ def job(local):
         ("/jobs/{id}/score", {"json": [{"qty": 4}]}, "invalid_request", '{"records": ['),
         ("/jobs", {"files": {"file": (None, "orders.csv")}}, "invalid_request", "-F file=@"),
         ("/jobs", {"content": TABLE["file"], "headers": FORM}, "invalid_request", "-F file=@"),
-        ("/jobs", {"files": TABLE, "data": {"reference": "orders"}}, "invalid_options", '{"reference": ...}'),
-        ("/jobs?reference=orders", {"files": TABLE}, "invalid_options", '{"reference": ...}'),
+        ("/jobs", {"files": TABLE, "data": {"reference": "orders"}}, "invalid_request", '{"reference": ...}'),
+        ("/jobs?reference=orders", {"files": TABLE}, "invalid_request", '{"reference": ...}'),
     ],
 )
 def test_a_wrong_request_names_its_cure(local, job, path, sent, code, cure):

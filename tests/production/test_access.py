@@ -58,7 +58,8 @@ def call(api, method, path, job_id, dataset_id):
     """A request that would be good, were these ids the caller's."""
     address = api.url + path.format(job_id=job_id, dataset_id=dataset_id, name="orders")
     body = {"PUT": {"job_id": job_id}, "POST": {"records": [{"qty": 4}]} if path.endswith("/score") else {}}
-    return api.request(method, address, json=body.get(method), params={"baseline": job_id} if method == "GET" else {})
+    params = {"baseline": job_id} if path.endswith("/comparison") else {}
+    return api.request(method, address, json=body.get(method), params=params)
 
 
 def test_another_keys_ids_get_the_same_404_as_ids_that_never_were(ann, bob, anns_job):

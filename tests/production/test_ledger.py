@@ -204,11 +204,12 @@ def test_rows_written_ahead_by_a_lost_attempt_are_not_doubled(database, monkeypa
     submit(database)
     drain(database)
     undisturbed = row_counts(database)
-    monkeypatch.setattr(workspace, "RECORDS_PER_WRITE", 1)
+    monkeypatch.setattr(workspace, "CHUNKS_PER_WRITE", 1)
+    monkeypatch.setattr(workspace, "FINDINGS_PER_WRITE", 7)
     submit(database)
     while first := claim(database):
         lost = compute(database, first)
-        lost._await_writes(leaving=0)
+        lost._writers.shutdown()
         dispatcher.take_back(database, [first])
         with pytest.raises(ledger.ClaimLost):
             lost.commit(0)

@@ -20,8 +20,6 @@ from briareus_worker.dispatcher import Dispatcher, take_back
 from briareus_worker.periodic import Periodic
 
 SUPERVISE_SECONDS = 0.25
-# Workers share their cores with the API, and give way to it so that scoring stays quick while a job runs.
-NICENESS = 10
 
 if sys.platform == "linux":
     # The engine is imported once, so that processes start, and are replaced, at once. Elsewhere forking is unsafe.
@@ -84,8 +82,6 @@ def _ring(bell: socket.socket, settings: Settings, workers: int) -> None:
 def _work(settings: Settings, name: str, bell: socket.socket, ear: socket.socket) -> None:
     # Ctrl-C reaches the whole process group; the service decides when its workers stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform != "win32":
-        os.nice(NICENESS)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     logs.configure(settings.log_level)
     from briareus_worker.runner import Runner

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from itertools import chain
 
 from briareus.fitted import Applied
 from briareus.pipeline.workspace import CHUNK_ROWS
@@ -10,9 +9,8 @@ from briareus.report.content import RowResults, report_content
 from briareus.results import Results
 from briareus.table.reading import original_cells
 from briareus.table.rows import Rows
-from briareus_store import chunks, model_files
+from briareus_store import chunks, findings, model_files
 from briareus_store.database import Database
-from briareus_store.findings import FindingQuery
 from briareus_store.workspace import StoredWorkspace
 
 CELLS_PER_BLOCK = 1_000_000
@@ -24,7 +22,7 @@ def build_report(database: Database, workspace: StoredWorkspace) -> None:
         model = model_files.export(connection, job)
     rows = RowResults(
         blocks=_blocks(database, job.id, model.results),
-        flagged=chain.from_iterable(FindingQuery(database, job.id, model.results.summary.threshold).batches()),
+        flagged=findings.flagged(database, job),
         texts=lambda: original_cells(workspace.source(), job.options.reading, job.options.columns, workspace.limits),
     )
     workspace.put_file(io.BytesIO(report_content(job.filename, model.results, model.fitted, rows)))

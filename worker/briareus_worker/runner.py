@@ -4,6 +4,7 @@ import contextlib
 import gc
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -26,6 +27,8 @@ from briareus_worker.report import build_report
 from briareus_worker.workbook import build_workbook
 
 RETRY_SECONDS = 1
+# Workers give way to an API or a database on the same cores, so that scoring stays quick while a job runs.
+NICENESS = 10
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +49,8 @@ class Runner:
         self._wake, self._stopping = wake, stopping
 
     def start(self) -> None:
+        if sys.platform != "win32":
+            os.nice(NICENESS)
         # Steps are the unit of parallelism; BLAS threads in two busy processes are twenty times slower.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
         threadpool_limits(1, "blas")
@@ -91,11 +96,13 @@ class Runner:
 
     def _run(self, claim: ledger.Claim) -> int:
         start = time.monotonic()
-        with Heartbeat(self._database, self._settings, claim, self._stopping) as heartbeat:
+        with (
+            Heartbeat(self._database, self._settings, claim, self._stopping) as heartbeat,
+            contextlib.closing(StoredWorkspace(self._database, claim, self._settings.limits)) as workspace,
+        ):
             if claim.stage == FIRST_STAGE:
                 with self._database.write() as connection:
                     ledger.show(connection, claim, claim.stage)
-            workspace = StoredWorkspace(self._database, claim, self._settings.limits)
             if claim.stage == ledger.WORKBOOK:
                 build_workbook(self._database, workspace)
             elif claim.stage == ledger.REPORT:

@@ -9,14 +9,15 @@ down_revision = None
 FLOATS = sa.LargeBinary().with_variant(sa.ARRAY(sa.Double()), "postgresql")
 MOMENT = sa.DateTime(timezone=True)
 
-# Compressing floats saves little and takes most of the time of a write.
+# Compressing these saves little and takes most of the time of a write.
 UNCOMPRESSED = {
     "upload_chunks": ["content"],
     "file_chunks": ["content"],
     "documents": ["content"],
-    "row_chunks": ["lines"],
+    "row_chunks": ["lines", "keys"],
     "cell_chunks": ["cells"],
     "error_chunks": ["predicted", "quantile_error"],
+    "worst_error_lists": ["row", "key", "actual", "predicted", "quantile_error"],
 }
 
 VIEWS = {
@@ -34,7 +35,7 @@ VIEWS = {
     """,
     "worst_errors": """
         SELECT w.job_id, u.row_number::bigint, u.key, c.column_name, u.actual, u.predicted, u.quantile_error
-        FROM worst_error_chunks w
+        FROM worst_error_lists w
         JOIN columns c USING (job_id, position)
         CROSS JOIN ROWS FROM (
             unnest(w.row), json_array_elements_text(w.key), unnest(w.actual), unnest(w.predicted),
@@ -97,6 +98,36 @@ def _create_tables() -> None:
     )
     op.create_index("datasets_owner_id_idx", "datasets", ["owner", "id"], unique=False)
     op.create_index("datasets_purge_at_idx", "datasets", ["purge_at"], unique=False)
+    op.create_table(
+        "findings",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("row_number", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("line", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("column_name", sa.Text(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=True),
+        sa.Column("expected", sa.Double(), nullable=True),
+        sa.Column("low", sa.Double(), nullable=True),
+        sa.Column("high", sa.Double(), nullable=True),
+        sa.Column("deviation", sa.Double(), nullable=True),
+        sa.Column("value_text", sa.Text(), nullable=True),
+        sa.Column("expected_text", sa.Text(), nullable=True),
+        sa.Column("low_text", sa.Text(), nullable=True),
+        sa.Column("high_text", sa.Text(), nullable=True),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("flagged", sa.Boolean(), nullable=False),
+        sa.Column("alternatives", sa.JSON(), nullable=False),
+        sa.Column("slip", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("job_id", "row_number", "position", name="findings_pkey"),
+    )
+    op.create_index(
+        "findings_ranking_idx",
+        "findings",
+        ["job_id", sa.literal_column("score DESC"), "row_number", "position"],
+        unique=False,
+    )
     op.create_table(
         "tallies",
         sa.Column("event", sa.Text(), nullable=False),
@@ -213,32 +244,6 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("job_id", "name", name="files_pkey"),
     )
     op.create_table(
-        "findings",
-        sa.Column("job_id", sa.Text(), nullable=False),
-        sa.Column("row_number", sa.Integer(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("line", sa.Integer(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=True),
-        sa.Column("column_name", sa.Text(), nullable=False),
-        sa.Column("value", sa.Double(), nullable=True),
-        sa.Column("expected", sa.Double(), nullable=True),
-        sa.Column("low", sa.Double(), nullable=True),
-        sa.Column("high", sa.Double(), nullable=True),
-        sa.Column("deviation", sa.Double(), nullable=True),
-        sa.Column("value_text", sa.Text(), nullable=True),
-        sa.Column("expected_text", sa.Text(), nullable=True),
-        sa.Column("low_text", sa.Text(), nullable=True),
-        sa.Column("high_text", sa.Text(), nullable=True),
-        sa.Column("score", sa.Double(), nullable=False),
-        sa.Column("flagged", sa.Boolean(), nullable=False),
-        sa.Column("alternatives", sa.JSON(), nullable=False),
-        sa.Column("slip", sa.Text(), nullable=True),
-        sa.Column("reason", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="findings_job_id_fkey", ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("job_id", "row_number", "position", name="findings_pkey"),
-    )
-    op.create_index("findings_job_id_score_idx", "findings", ["job_id", "score"], unique=False)
-    op.create_table(
         "models",
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -306,15 +311,15 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("job_id", "stage", "part", name="steps_pkey"),
     )
     op.create_table(
-        "worst_error_chunks",
+        "worst_error_lists",
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("chunk", sa.Integer(), nullable=False),
+        sa.Column("whole", sa.Boolean(), nullable=False),
         sa.Column("row", FLOATS, nullable=False),
         sa.Column("key", sa.JSON(), nullable=False),
         sa.Column("actual", FLOATS, nullable=False),
         sa.Column("predicted", FLOATS, nullable=False),
         sa.Column("quantile_error", FLOATS, nullable=False),
-        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="worst_error_chunks_job_id_fkey", ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("job_id", "position", "chunk", name="worst_error_chunks_pkey"),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="worst_error_lists_job_id_fkey", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "position", name="worst_error_lists_pkey"),
     )

@@ -11,14 +11,13 @@ from briareus.analysis import Analysis
 from briareus.checks.findings import Finding
 from briareus.models.report import ModelReport
 from briareus.results import Summary
-from briareus.scoring import suspect_cell
 
 MOST_LISTED = 12
 _VERDICT_STYLES = {"pass": "bold green", "warn": "bold yellow", "fail": "bold red"}
 
 
 def print_json(analysis: Analysis) -> None:
-    everything = dict(analysis.results) | {"findings": list(map(suspect_cell, analysis.findings()))}
+    everything = dict(analysis.results) | {"findings": analysis.findings()}
     sys.stdout.buffer.write(to_json(everything, indent=2) + b"\n")
 
 

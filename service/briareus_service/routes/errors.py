@@ -50,7 +50,7 @@ def _query(
     row: RowNumber = None,
     min_error: Annotated[float, Query(ge=0, le=1, description="Only quantile errors of at least this.")] = 0,
 ) -> ErrorQuery:
-    return ErrorQuery.of(back.database, job.id, column, row, min_error)
+    return ErrorQuery.of(back.database, job, column, row, min_error)
 
 
 Errors = Annotated[ErrorQuery, Depends(_query)]
@@ -61,13 +61,13 @@ def list_errors(
     query: Errors, order: ErrorOrder = "worst", limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[QuantileError]:
     """An item for each row and output, unless the row lacks that output."""
-    found, following = query.page(order, limit, cursor)
+    found, total, following = query.page(order, limit, cursor)
     items = []
     for row, key, position, actual, predicted, error in found.iter_rows():
         column = query.columns[position]
         values = {"actual": column.value(actual), "predicted": column.value(predicted)}
         items.append(QuantileError(row=row, key=key, column=column.name, quantile_error=error, **values))
-    return Page(items=items, total=query.total(), next_cursor=following)
+    return Page(items=items, total=total, next_cursor=following)
 
 
 @router.get("/errors.csv", response_class=CsvResponse, responses=CSV)
@@ -86,8 +86,8 @@ def list_row_errors(
     cursor: Cursor = None,
 ) -> Page[RowErrors]:
     """Each row's median and largest error across the outputs; the highest first, or in row order."""
-    query = ErrorQuery.of(back.database, job.id, row=row)
+    query = ErrorQuery.of(back.database, job, row=row)
     by = "max_quantile_error" if order == "max" else "median_quantile_error"
-    found, following = query.page_of_rows("row" if order == "row" else "worst", by, limit, cursor)
+    found, total, following = query.page_of_rows("row" if order == "row" else "worst", by, limit, cursor)
     items = [RowErrors.model_validate(entry) for entry in found.iter_rows(named=True)]
-    return Page(items=items, total=query.total_rows(), next_cursor=following)
+    return Page(items=items, total=total, next_cursor=following)

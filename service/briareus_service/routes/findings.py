@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query
 
+from briareus.checks.findings import Finding
 from briareus.checks.report import RelationReport
 from briareus.errors import InvalidOptions
 from briareus.finding_frames import finding_frame
-from briareus.scoring import SuspectCell, suspect_cell
 from briareus_service.dependencies import DEFAULT_LIMIT, Back, ColumnName, Cursor, JobWithRows, Limit, SucceededJob
 from briareus_service.downloads import CSV, CsvResponse, csv_download
 from briareus_service.problems import documented
@@ -62,7 +62,7 @@ def _query(
     assert job.summary.threshold is not None
     if include == "flagged" or (include is None and min_score is None):
         min_score = max(job.summary.threshold, min_score or 0)
-    query = FindingQuery(back.database, job.id, min_score, column, row, dict(map(_deviation, min_deviation)))
+    query = FindingQuery(back.database, job, min_score, column, row, dict(map(_deviation, min_deviation)))
     query.require_known_columns()
     return query
 
@@ -81,10 +81,10 @@ Findings = Annotated[FindingQuery, Depends(_query)]
 
 
 @router.get("/findings")
-def list_findings(query: Findings, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[SuspectCell]:
+def list_findings(query: Findings, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> Page[Finding]:
     """One item for each suspect cell, highest score first."""
     found, following = query.page(limit, cursor)
-    return Page(items=list(map(suspect_cell, found)), total=query.total(), next_cursor=following)
+    return Page(items=found, total=query.total(), next_cursor=following)
 
 
 @router.get("/findings.csv", response_class=CsvResponse, responses=CSV)

@@ -7,11 +7,12 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, Form, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from briareus.errors import InvalidOptions, suggestion
+from briareus.errors import InvalidOptions
 from briareus.options import Options
 from briareus_service.dependencies import Back, DatasetId, Owner
 from briareus_service.problems import JobProblem, documented
 from briareus_service.routes.datasets import TableFile
+from briareus_service.strays import refuse_stray_fields
 from briareus_service.waiting import MAX_WAIT_SECONDS, WaitSeconds, Watch
 from briareus_store.jobs import Job
 from briareus_store.submissions import Submission
@@ -31,7 +32,6 @@ Gate = Query(
     description="Answer 2xx only if a `reference` job finishes with the verdict `pass` or `warn`. A `fail` is 412, "
     f"and an expired wait 408. With no `wait`, it waits {MAX_WAIT_SECONDS} s."
 )
-QUERY_PARAMETERS, FORM_FIELDS = ("wait", "gate"), ("file", "options")
 
 
 @dataclass
@@ -48,7 +48,6 @@ class Submit:
     idempotency_key: Annotated[str | None, IdempotencyKey] = None
 
     async def __call__(self, options: Options, accept: Callable[[Submission], Job]) -> Job:
-        await self._refuse_strays()
         if self.gate and options.reference is None:
             raise InvalidOptions('A gate needs a verdict: name the job to check against in the "reference" option.')
         back = self.back
@@ -69,21 +68,6 @@ class Submit:
             _require_pass(job)
         return job
 
-    async def _refuse_strays(self) -> None:
-        """A misspelt or misplaced `gate` must not pass for none."""
-        for given, known, kind in (
-            (self.request.query_params, QUERY_PARAMETERS, "query parameter"),
-            (await self.request.form(), FORM_FIELDS, "form field"),
-        ):
-            for name in given.keys() - set(known):
-                raise InvalidOptions(f"There is no {kind} {name!r}.{_advice(name, known)}")
-
-
-def _advice(stray: str, known: tuple[str, ...]) -> str:
-    if stray in Options.model_fields:
-        return f' It is an option: put it in the JSON of the options, as {{"{stray}": ...}}.'
-    return " Put it in the address, after `?`." if stray in QUERY_PARAMETERS else suggestion(stray, known)
-
 
 def _require_pass(job: Job) -> None:
     if job.summary is None or not job.ended:
@@ -98,6 +82,7 @@ def _require_pass(job: Job) -> None:
 @uploads.post("/jobs", status_code=202)
 async def submit_job(submit: Annotated[Submit, Depends()], file: TableFile, options: OptionsField = "{}") -> Job:
     """Upload a table and analyse it. If the job is waited for and fails, the answer is its problem."""
+    await refuse_stray_fields(submit.request)
     return await submit(Options.parse(options), lambda job: job.of_upload(file.filename or "", file.file))
 
 
