@@ -9,8 +9,9 @@ from briareus.bisection import knots_below
 from briareus.documents import Document
 from briareus.kernels import kernel
 
-# Bounds a model's size. Above it, ranks are interpolated and are off by about 1 / MAX_VALUES at most.
-MAX_VALUES = 20_000
+# These bound a model's size: a column keeps MAX_VALUES, or its share of SHARED_VALUES in a wide table.
+# Ranks between the values kept are interpolated, and are off by about one part in their number at most.
+MAX_VALUES, SHARED_VALUES, MIN_VALUES = 20_000, 1_000_000, 1000
 
 
 class Quantiles(Document):
@@ -21,13 +22,14 @@ class Quantiles(Document):
     highest: PackedInts
 
     @classmethod
-    def of(cls, cells: Floats) -> Self:
+    def of(cls, cells: Floats, n_columns: int = 1) -> Self:
         """`cells` may hold NaN, but not only NaN."""
         values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
         highest = np.cumsum(counts) - 1
-        if len(values) > MAX_VALUES:
+        most = min(max(SHARED_VALUES // n_columns, MIN_VALUES), MAX_VALUES)
+        if len(values) > most:
             # Evenly spaced ranks keep both extremes and every heavy tie.
-            kept = np.unique(np.searchsorted(highest, np.linspace(0, highest[-1], MAX_VALUES)))
+            kept = np.unique(np.searchsorted(highest, np.linspace(0, highest[-1], most)))
             values, counts, highest = values[kept], counts[kept], highest[kept]
         return cls(values=values, lowest=highest - counts + 1, highest=highest)
 

@@ -19,27 +19,30 @@ MIN_ROWS = 20
 
 
 def read(workspace: Workspace, _: int) -> None:
-    table = _read_new(workspace) if workspace.options.reference else _read_to_fit(workspace)
-    workspace.put_rows(table.rows)
+    if workspace.options.reference:
+        _read_new(workspace)
+    else:
+        _read_to_fit(workspace)
 
 
-def _read_to_fit(workspace: Workspace) -> Table:
+def _read_to_fit(workspace: Workspace) -> None:
     options = workspace.options
     table = read_table(workspace.source(), options.reading, options.columns, workspace.limits)
     profile = _profile(table, Faults())
     _require_enough(profile)
     plan = Plan.of(profile.rows, len(profile.usable), options)
     trusted = _without(table, options.exclude_keys)
-    sample = draw_sample(profile.usable, trusted, plan.sample_rows, options.seed)
     workspace.put(slots.PLAN, plan)
     workspace.put(slots.PROFILE, profile)
+    # Early, since a store writes the rows while the step goes on.
+    workspace.put_rows(table.rows)
+    sample = draw_sample(profile.usable, trusted, plan.sample_rows, options.seed)
     workspace.put(slots.SAMPLE, slots.Sample(cells=sample))
-    quantiles = {name: Quantiles.of(cells) for name, cells in table.rows.cells.items()}
+    quantiles = {name: Quantiles.of(cells, len(profile.usable)) for name, cells in table.rows.cells.items()}
     workspace.put(slots.QUANTILES, slots.ColumnQuantiles(by_column=quantiles))
-    return table
 
 
-def _read_new(workspace: Workspace) -> Table:
+def _read_new(workspace: Workspace) -> None:
     options, earlier = workspace.options, workspace.get(slots.REFERENCE)
     if earlier.checker is None:
         raise InvalidOptions("The reference job was run with checks disabled, so it cannot judge a new table.")
@@ -47,7 +50,7 @@ def _read_new(workspace: Workspace) -> Table:
     profile = _profile(table, column_faults(table, earlier.by_name, earlier.rows, earlier.checker))
     workspace.put(slots.PLAN, Plan.of(profile.rows, len(profile.usable), options))
     workspace.put(slots.PROFILE, profile)
-    return table
+    workspace.put_rows(table.rows)
 
 
 def _profile(table: Table, faults: Faults) -> slots.Profile:

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from briareus.bisection import knots_below
-from briareus.quantile_error import MAX_VALUES, Quantiles
+from briareus.quantile_error import Quantiles
 
 
 def ranks(column, x):
@@ -37,15 +37,16 @@ def test_a_worked_example_with_ties_gaps_and_extremes():
     assert_allclose(quantiles.error(actual, predicted), [0, 0.25, 0.125, 1, 0, np.nan, np.nan])
 
 
-def test_a_long_column_is_held_in_bounded_space_with_its_ties_and_extremes():
+@pytest.mark.parametrize(("n_columns", "most"), [(50, 20_000), (500, 2000), (5000, 1000)])
+def test_a_long_column_is_held_in_bounded_space_with_its_ties_and_extremes(n_columns, most):
     rng = np.random.default_rng(0)
     column = np.r_[rng.lognormal(size=90_000), np.ones(10_000)]
-    quantiles = Quantiles.model_validate_json(Quantiles.of(column).model_dump_json())
-    assert len(quantiles.values) <= MAX_VALUES
+    quantiles = Quantiles.model_validate_json(Quantiles.of(column, n_columns).model_dump_json())
+    assert 0.8 * most < len(quantiles.values) <= most
     assert (quantiles.at(0), quantiles.at(0.5), quantiles.at(1)) == (column.min(), 1, column.max())
     actual, predicted = rng.choice(column, (2, 60))
     expected = [slow_error(column, *pair) for pair in zip(actual, predicted, strict=True)]
-    assert_allclose(quantiles.error(actual, predicted), expected, atol=2 / MAX_VALUES)
+    assert_allclose(quantiles.error(actual, predicted), expected, atol=2 / most)
 
 
 @pytest.mark.parametrize("count", [1, 2, 47, 1000])

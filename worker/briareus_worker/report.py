@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 
 from briareus.fitted import Applied
+from briareus.pipeline.plan import CELLS_PER_BLOCK
 from briareus.pipeline.workspace import CHUNK_ROWS
 from briareus.report.content import RowResults, report_content
 from briareus.results import Results
@@ -12,8 +13,6 @@ from briareus.table.rows import Rows
 from briareus_store import chunks, findings, model_files
 from briareus_store.database import Database
 from briareus_store.workspace import StoredWorkspace
-
-CELLS_PER_BLOCK = 1_000_000
 
 
 def build_report(database: Database, workspace: StoredWorkspace) -> None:
