@@ -9,8 +9,8 @@ down_revision = None
 FLOATS = sa.LargeBinary().with_variant(sa.ARRAY(sa.Double()), "postgresql")
 MOMENT = sa.DateTime(timezone=True)
 
-# Compressing these saves little and takes most of the time of a write.
-UNCOMPRESSED = {
+# Compressing these saves little and takes most of the time of a write. So would gathering statistics on their elements.
+BULK = {
     "upload_chunks": ["content"],
     "file_chunks": ["content"],
     "documents": ["content"],
@@ -68,9 +68,9 @@ def upgrade() -> None:
     _create_tables()
     if op.get_bind().dialect.name != "postgresql":
         return
-    for table, columns in UNCOMPRESSED.items():
+    for table, columns in BULK.items():
         for column in columns:
-            op.execute(f"ALTER TABLE {table} ALTER COLUMN {column} SET STORAGE EXTERNAL")
+            op.execute(f"ALTER TABLE {table} ALTER {column} SET STORAGE EXTERNAL, ALTER {column} SET STATISTICS 0")
     for name, query in VIEWS.items():
         op.execute(f"CREATE VIEW {name} AS {query}")
 
