@@ -17,8 +17,8 @@ from briareus.table.inference.conventions import Conventions
 from briareus.table.inference.levels import label_cells
 from briareus.table.inference.roles import assign_roles
 from briareus.table.inference.spellings import Spellings
-from briareus.table.inference.surveys import Survey, WrittenDates
-from briareus.table.inference.types import survey_column, survey_numbers, type_column
+from briareus.table.inference.surveys import Survey
+from briareus.table.inference.types import survey_as, survey_column, type_column
 from briareus.table.limits import Limits
 from briareus.table.names import bare_name, column_name
 from briareus.table.options import ColumnOptions, ReadingOptions
@@ -33,7 +33,7 @@ def read_table(source: Source, reading: ReadingOptions, given: dict[str, ColumnO
     grid = read_grid(source, reading, limits)
     given = _by_known_name(given, grid.columns)
     surveys = {name: survey_column(grid, name, given.get(name, _NOTHING_GIVEN)) for name in grid.columns}
-    conventions = Conventions((s for s in surveys.values() if not isinstance(s, Spellings)), reading)
+    conventions = Conventions(surveys, grid, reading)
     typed = [
         type_column(grid, name, surveys.pop(name), given.get(name, _NOTHING_GIVEN), conventions)
         for name in grid.columns
@@ -72,11 +72,11 @@ def read_like(
         for column in columns
     ]
     surveys = {
-        column.name: _survey_as(column, grid, found[column.name])
+        column.name: survey_as(grid, found[column.name], column.type == "datetime", column.missing_codes)
         for column in columns
         if column.usable and not column.nominal and column.name in found
     }
-    conventions = Conventions(surveys.values(), reading)
+    conventions = Conventions({found[name]: survey for name, survey in surveys.items()}, grid, reading)
     cells: Cells = {}
     for column in filter(lambda column: column.usable, columns):
         if column.name not in found:
@@ -119,12 +119,6 @@ def _matched(columns: list[Column], grid: Grid) -> dict[str, str]:
     spare = {bare_name(name): name for name in grid.columns if name not in known}
     found = {c.name: c.name if c.name in grid.columns else spare.pop(bare_name(c.name), None) for c in columns}
     return {name: own for name, own in found.items() if own is not None}
-
-
-def _survey_as(column: Column, grid: Grid, name: str) -> Survey:
-    if column.type == "datetime":
-        return WrittenDates(Spellings(grid.text(name)), column.missing_codes)
-    return survey_numbers(grid, name, column.missing_codes)
 
 
 def _settled_cells(column: Column, survey: Survey, conventions: Conventions) -> Floats:

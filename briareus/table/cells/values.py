@@ -14,7 +14,7 @@ Kind = Literal["blank", "number", "date", "word"]
 
 def kind_of(cell: str) -> Kind:
     """What a cell looks like, whatever its column."""
-    if cell.replace(".", "", 1).isdecimal():
+    if cell.replace(",", ".", 1).replace(".", "", 1).isdecimal():
         return "number"
     # A formula's error, like #DIV/0!, stands where a value belongs.
     if cell.strip().lower() in NO_VALUE or (cell.startswith("#") and cell.endswith(("!", "?"))):
@@ -23,10 +23,14 @@ def kind_of(cell: str) -> Kind:
 
 
 def label_cell(text: str, column: Column) -> float:
-    key = text if column.exact_labels else folded(text)
     if is_coded(text, column.missing_codes):
         return math.nan
-    return column.level_codes.get(key, math.nan if folded(text) in NO_LABEL else NEW_LEVEL)
+    if text in column.level_codes:
+        return column.level_codes[text]
+    key = folded(text)
+    if key in column.level_codes and not column.exact_labels:
+        return column.level_codes[key]
+    return math.nan if key in NO_LABEL else NEW_LEVEL
 
 
 def number_cell(text: str, column: Column) -> float:

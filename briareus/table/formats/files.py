@@ -2,7 +2,6 @@
 
 import codecs
 import gzip
-import io
 import zipfile
 import zlib
 from dataclasses import replace
@@ -11,11 +10,12 @@ import charset_normalizer
 import polars as pl
 
 from briareus.errors import UnreadableFile
-from briareus.table.formats.delimited import read_delimited
+from briareus.table.formats.archives import Archive, gunzipped
+from briareus.table.formats.delimited.text_files import read_delimited
 from briareus.table.formats.frames import frame_grid
 from briareus.table.formats.json_records import is_json, read_json
 from briareus.table.formats.parquet import read_parquet
-from briareus.table.formats.workbooks import read_workbook
+from briareus.table.formats.xlsx.workbooks import read_workbook
 from briareus.table.grid import Grid
 from briareus.table.limits import Limits
 from briareus.table.options import ReadingOptions
@@ -23,6 +23,8 @@ from briareus.table.rows import Dialect
 from briareus.table.sources import Source
 
 _FORMATS = "Send CSV, TSV, xlsx, Parquet or JSON records, plain or gzipped."
+# zipfile raises RuntimeError for a password. Polars may panic at a damaged file, and a panic is no Exception.
+_DAMAGE = gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, pl.exceptions.PanicException
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected workbook",
@@ -48,8 +50,7 @@ def read_grid(source: Source, options: ReadingOptions, limits: Limits, *, all_te
         try:
             content, compression = _unpacked(source, limits)
             grid = _read_file(content, options, limits, all_text)
-        # zipfile raises RuntimeError for a password or an unknown method.
-        except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        except _DAMAGE:
             raise UnreadableFile("The file is damaged, cut short or locked by a password; save it again.") from None
         grid = replace(grid, dialect=grid.dialect.model_copy(update={"compression": compression}))
     # The readers refuse early, by estimates; this is the exact count.
@@ -64,7 +65,7 @@ def _read_file(content: bytes, options: ReadingOptions, limits: Limits, all_text
     if content.startswith(b"PAR1") and b"\0" in content[:1000]:
         return read_parquet(content, limits)
     if content.startswith(_ZIP):
-        return read_workbook(content, options, limits)
+        return read_workbook(Archive(content, limits), options, limits)
     for start, kind in _OTHER_FORMATS.items():
         if content.startswith(start):
             raise UnreadableFile(f"The file is {kind}. {_FORMATS}")
@@ -76,21 +77,9 @@ def _read_file(content: bytes, options: ReadingOptions, limits: Limits, all_text
 
 def _unpacked(content: bytes, limits: Limits) -> tuple[bytes, str | None]:
     if content.startswith(_GZIP):
-        # Measured first without being kept, so that a refusal takes no memory.
-        size = 0
-        with gzip.open(io.BytesIO(content)) as stream:
-            while block := stream.read(2**20):
-                size += len(block)
-                limits.require_expansion(len(content), size)
-            stream.seek(0)
-            return stream.read(size), "gzip"
-    if content.startswith(_ZIP):
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            files = [file for file in archive.infolist() if not (file.is_dir() or file.filename.startswith("__MACOSX"))]
-            if len(files) == 1:
-                limits.require_expansion(len(content), files[0].file_size)
-                with archive.open(files[0]) as member:
-                    return member.read(files[0].file_size), "zip"
+        return gunzipped(content, limits), "gzip"
+    if content.startswith(_ZIP) and len(archive := Archive(content, limits)) == 1:
+        return archive.only_file(), "zip"
     return content, None
 
 

@@ -1,33 +1,37 @@
-"""JSON lines, and JSON arrays of records. Records are decoded one by one, so that limits hold as they come."""
+"""JSON lines, and JSON arrays of records. They are decoded a block at a time, so that limits hold as they come."""
 
-import io
 import json
 import re
-from array import array
-from collections.abc import Iterator
-from itertools import chain
+from contextlib import suppress
+from functools import partial
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic_core import from_json
 
 from briareus.errors import BriareusError, LimitExceeded, UnreadableFile
-from briareus.table.cells.numbers import AMBIGUOUS
-from briareus.table.grid import Grid, as_text, lines_under_header, series_of
+from briareus.table.formats.frames import records_grid
+from briareus.table.grid import Grid, numbers_among_text, series_of
 from briareus.table.limits import Limits
-from briareus.table.names import unique_names
 from briareus.table.rows import Dialect
 
-_BATCH = 20_000
+_Batch = tuple[list[dict[str, Any]], list[int]]
+
+# A block is small enough to stay in the processor's cache, unless its columns would then cost more than its cells.
+_BLOCK, _BLOCK_A_COLUMN = 2**19, 2**14
 _LONGEST_RECORD = 2**24
 _SHAPE = 'Send records like {"qty": 4, "price": 10}, in one array or one a line.'
 
 # A comment or a Markdown fence may come first. A header like `[mm],[kg]` or `{a},{b}` is not JSON.
-_LEAD = r"\s*(?:(?://|```)[^\n]*\n\s*){0,20}"
-_START = re.compile(_LEAD.encode() + rb'(\{\s*["}]|\[\s*[\[\]{])')
+_LEAD = rb"\s*(?:(?://|```)[^\n]*\n\s*){0,20}"
+_START = re.compile(_LEAD + rb'(\{\s*["}]|\[\s*[\[\]{])')
 # An array may be the one member of an object, as in {"records": [...]}.
-_OPENING = re.compile(_LEAD + r'(?P<array>(?P<object>\{\s*"[^"]*"\s*:\s*(?=\[\s*\{))?\[\s*)?')
-_GAP = re.compile(r"\s*,?\s*")
+_OPENING = re.compile(_LEAD + rb'(?P<array>(?P<object>\{\s*"[^"]*"\s*:\s*(?=\[\s*\{))?\[\s*)?')
+_GAP, _TEXT_GAP = re.compile(rb"\s*,?\s*"), re.compile(r"\s*,?\s*")
+_END_OF_ITEM, _END_OF_LINE = re.compile(rb"}(?=\s*,\s*{)"), re.compile(rb"}(?=\r?\n\s*{)")
+_decoded = partial(from_json, cache_strings="keys")
 
 
 def is_json(text: bytes) -> bool:
@@ -35,73 +39,99 @@ def is_json(text: bytes) -> bool:
 
 
 def read_json(text: bytes, encoding: str, limits: Limits) -> Grid:
-    records = _Records(text)
+    decoder = _Decoder(text)
     parts: dict[str, list[pl.Series]] = {}
-    lines = array("q")
-    for batch in records.batches():
-        if len(batch) == 1 and not (lines or records.closing) and _wraps_a_table(batch[0][1]):
+    lines, rows = [], 0
+    while decoder.at_record:
+        records, own_lines = decoder.batch(min(max(_BLOCK, len(parts) * _BLOCK_A_COLUMN), _LONGEST_RECORD // 2))
+        if rows + len(records) == 1 and not (decoder.closing or decoder.at_record) and _wraps_a_table(records[0]):
             raise UnreadableFile(f"The JSON is one object with a table inside it. {_SHAPE}")
-        names = dict.fromkeys(chain(parts, chain.from_iterable(record for _, record in batch)))
-        limits.require_shape(len(lines) + len(batch), len(names))
+        names = dict.fromkeys(parts)
+        if set().union(*records) - names.keys():  # quicker than keeping their order
+            names |= dict.fromkeys(chain.from_iterable(records))
+        limits.require_shape(rows + len(records), len(names))
         for name in names:
             if name not in parts:
-                parts[name] = [pl.Series(dtype=pl.Int64).extend_constant(None, len(lines))]
-            parts[name].append(series_of([record.get(name) for _, record in batch]))
-        lines.extend(line for line, _ in batch)
-    unique, notices = unique_names(parts)
-    return Grid(
-        dict(zip(unique, map(_joined, parts.values()), strict=True)),
-        lines_under_header(len(lines)) if records.closing else np.array(lines, dtype=np.int64),
-        Dialect(format="json" if records.closing else "jsonl", encoding=encoding),
-        notices,
-    )
+                parts[name] = [pl.Series(dtype=pl.Int64).extend_constant(None, rows)]
+            parts[name].append(series_of(list(map(dict.get, records, repeat(name)))))
+        lines.append(np.array(own_lines, np.int64))
+        rows += len(records)
+    decoder.require_end()
+    columns = {name: _joined(parts.pop(name)) for name in list(parts)}
+    dialect = Dialect(format="json" if decoder.closing else "jsonl", encoding=encoding)
+    return records_grid(columns, dialect, np.concatenate(lines) if lines and not decoder.closing else None)
 
 
-class _Records:
-    """Decodes from a window on the text, so that no record can take more memory than the window allows."""
-
+class _Decoder:
     def __init__(self, text: bytes) -> None:
-        self._stream = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
-        self._window = self._stream.read(2 * _LONGEST_RECORD)
-        self._position, self._line = 0, 1
-        opening = self._skip(_OPENING, 0)
-        self.closing = "]}" if opening["object"] else "]" if opening["array"] else ""
+        self._text, self._position, self._line = text, 0, 1
+        opening = _OPENING.match(text)
+        assert opening, "the pattern matches an empty text"
+        self.closing = b"]}" if opening["object"] else b"]" if opening["array"] else b""
+        self._move_to(opening.end())
 
-    def batches(self) -> Iterator[list[tuple[int, dict[str, Any]]]]:
-        """Records, each with the line that it starts on."""
-        decode, batch = json.JSONDecoder().raw_decode, []
-        while self._window.startswith("{", self._position):
-            try:
-                record, end = decode(self._window, self._position)
-            except (ValueError, RecursionError) as error:
-                raise self._broken(error) from None
-            batch.append((self._line, record))
-            self._skip(_GAP, end)
-            if len(batch) == _BATCH or self._position > _LONGEST_RECORD:
-                yield batch
-                batch = []
-            if self._position > _LONGEST_RECORD:
-                self._window, self._position = self._window[self._position :] + self._stream.read(self._position), 0
-                self._skip(_GAP, 0)
-        yield batch
-        if "".join(self._window[self._position :][:1000].split()).removesuffix("```") != self.closing:
+    @property
+    def at_record(self) -> bool:
+        return self._text.startswith(b"{", self._position)
+
+    def batch(self, size: int) -> _Batch:
+        """The records in about `size` bytes; for JSON lines, with the line that each starts on."""
+        text, start = self._text, self._position
+        end = (_END_OF_ITEM if self.closing else _END_OF_LINE).search(text, start + size, start + _LONGEST_RECORD)
+        stop = end.end() if end else text.rfind(b"}", start, text.rfind(b"]") if self.closing else None) + 1
+        # What looks like the end of a record may lie within one, and then the block is not JSON.
+        with suppress(ValueError):
+            if start < stop < start + _LONGEST_RECORD:
+                records, lines = self._at_once(text[start:stop])
+                if set(map(type, records)) == {dict}:
+                    self._move_to(stop)
+                    return records, lines
+        return self._one_by_one(size)
+
+    def require_end(self) -> None:
+        if b"".join(self._text[self._position : self._position + 1000].split()).removesuffix(b"```") != self.closing:
             raise UnreadableFile(
                 f"The JSON is cut short, or holds something other than a record, at line {self._line}. {_SHAPE}"
             )
 
-    def _skip(self, pattern: re.Pattern[str], start: int) -> re.Match[str]:
-        match = pattern.match(self._window, start)
-        assert match, "both patterns match an empty text"
-        self._line += self._window.count("\n", self._position, match.end())
-        self._position = match.end()
-        return match
+    def _at_once(self, block: bytes) -> _Batch:
+        if self.closing:
+            return _decoded(b"[%b]" % block), []
+        texts = block.split(b"\n")
+        lines = [line for line, text in enumerate(texts, self._line) if text.strip()]
+        return list(map(_decoded, filter(bytes.strip, texts))), lines
 
-    def _broken(self, error: Exception) -> BriareusError:
+    def _one_by_one(self, size: int) -> _Batch:
+        """Several times slower, but it takes records in any layout, and finds the line of a fault."""
+        stop = self._position + size + _LONGEST_RECORD
+        window = self._text[self._position : stop].decode(errors="ignore")
+        decode, records, lines = json.JSONDecoder().raw_decode, [], []
+        start, line = 0, self._line
+        while start < size and window.startswith("{", start):
+            try:
+                record, end = decode(window, start)
+            except (ValueError, RecursionError) as error:
+                raise self._broken(error, line, is_cut=stop < len(self._text)) from None
+            records.append(record)
+            lines.append(line)
+            end = gap.end() if (gap := _TEXT_GAP.match(window, end)) else end
+            start, line = end, line + window.count("\n", start, end)
+        self._move_to(self._position + len(window[:start].encode()))
+        return records, lines
+
+    def _move_to(self, position: int) -> None:
+        """And past any gap."""
+        gap = _GAP.match(self._text, position)
+        position = gap.end() if gap else position
+        self._line += self._text.count(b"\n", self._position, position)
+        self._position = position
+
+    def _broken(self, error: Exception, line: int, is_cut: bool) -> BriareusError:
         if not isinstance(error, json.JSONDecodeError):
-            return UnreadableFile(f"The record at line {self._line} is nested too deeply, or has an endless number.")
-        if self._stream.read(1) and (error.pos > len(self._window) - 100 or error.msg.startswith("Unterminated")):
-            return LimitExceeded(f"The record at line {self._line} has more than {_LONGEST_RECORD:,} characters.")
-        line = self._line + self._window.count("\n", self._position, error.pos)
+            return UnreadableFile(f"The record at line {line} is nested too deeply, or has an endless number.")
+        if is_cut and (error.pos > len(error.doc) - 100 or error.msg.startswith("Unterminated")):
+            return LimitExceeded(f"The record at line {line} has more than {_LONGEST_RECORD:,} bytes.")
+        line = self._line + error.lineno - 1
         return UnreadableFile(f"The JSON is broken at line {line}: {error.msg.removesuffix(' at')}. Export it again.")
 
 
@@ -113,5 +143,7 @@ def _wraps_a_table(record: dict[str, Any]) -> bool:
 def _joined(parts: list[pl.Series]) -> pl.Series:
     kinds = {part.dtype for part in parts}
     if pl.String in kinds:
-        return pl.concat(p if p.dtype == pl.String else as_text(p).str.replace(AMBIGUOUS, "${0}0") for p in parts)
-    return pl.concat(part.cast(pl.Float64) if pl.Float64 in kinds else part for part in parts)
+        parts = [part if part.dtype == pl.String else numbers_among_text(part) for part in parts]
+    elif pl.Float64 in kinds:
+        parts = [part.cast(pl.Float64) for part in parts]
+    return pl.concat(parts, rechunk=True)

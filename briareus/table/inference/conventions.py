@@ -1,18 +1,21 @@
 """Settles each column's decimal mark or date order, by its own cells or else by the rest of the file."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 
-from briareus.table.inference.surveys import Evidence, Survey, WrittenDates
+from briareus.table.grid import Grid
+from briareus.table.inference.spellings import Spellings
+from briareus.table.inference.surveys import Evidence, Survey
 from briareus.table.options import ReadingOptions
 from briareus.table.rows import Dialect
 
 
 class Conventions:
-    def __init__(self, surveys: Iterable[Survey | None], options: ReadingOptions) -> None:
+    def __init__(self, surveys: Mapping[str, Survey | Spellings], grid: Grid, options: ReadingOptions) -> None:
         votes: dict[str, Counter[str]] = {"decimal": Counter(), "date_order": Counter()}
-        for survey in filter(None, surveys):
-            votes[_convention(survey)] += survey.evidence.votes
+        for name, survey in surveys.items():
+            if not isinstance(survey, Spellings) and (name not in grid.true_numbers or survey.dated):
+                votes[_convention(survey)] += survey.evidence.votes
         self._given = {"decimal": options.decimal, "date_order": options.date_order}
         self._of_file = {name: self._given[name] or _winner(counts) for name, counts in votes.items()}
         self._at_odds = {name: bool(counts) and not self._of_file[name] for name, counts in votes.items()}
@@ -34,7 +37,7 @@ class Conventions:
 
 
 def _convention(survey: Survey) -> str:
-    return "date_order" if isinstance(survey, WrittenDates) else "decimal"
+    return "date_order" if survey.dated else "decimal"
 
 
 def _winner(votes: Counter[str]) -> str | None:

@@ -1,6 +1,7 @@
 """Which column names the rows, and which are set aside."""
 
 import numpy as np
+import polars as pl
 
 from briareus import words
 from briareus.arrays import Floats
@@ -72,7 +73,7 @@ def _why_an_identifier(typed: Typed, columns: list[Typed], rows: int) -> str | N
     assert isinstance(column.maximum, float)
     low, high = column.minimum, column.maximum
     named = is_named_as_counter(column.name)
-    if low < 0 or (_is_time(low, high) and not named):
+    if low < 0 or column.unit or (_is_time(low, high) and not named):
         return None
     digits = len(f"{low:.0f}")
     if high - low < 1.25 * column.distinct:
@@ -132,4 +133,4 @@ def _rank_as_key(typed: Typed, grid: Grid) -> tuple[object, ...]:
 
 def _length(typed: Typed, grid: Grid) -> float:
     cells = grid.columns[typed.column.name]
-    return 0.0 if cells.dtype.is_numeric() else float(cells.str.len_bytes().sum()) / max(1, cells.count())
+    return 0.0 if cells.dtype != pl.String else float(cells.str.len_bytes().sum()) / max(1, cells.count())

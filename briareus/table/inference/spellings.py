@@ -1,15 +1,13 @@
 """A column of text by its distinct spellings, so that each is read only once."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from briareus.arrays import Bools, Floats, Ints
+from briareus.table.cells.in_bulk import FEW
 
-# Below this many texts, Python is quicker than compiling a pattern in polars.
-_FEW = 500
 # A longer column is first judged by a sample of this many cells. That changes the time taken, never the result.
 _SAMPLE = 20_000
 
@@ -23,7 +21,7 @@ class Spellings:
         self.texts = (filled if len(filled) <= _SAMPLE else filled.sample(_SAMPLE, seed=0)).unique()
         self._codes: Ints | None = None
         if len(filled) > _SAMPLE and len(self.texts) > 0.95 * _SAMPLE:
-            self.texts, self.counts = filled, np.ones(len(filled), dtype=np.int64)
+            self.texts, self.counts = filled, np.broadcast_to(1, len(filled))
             return
         self._codes = _places(filled, self.texts)
         if len(unseen := np.flatnonzero(self._codes < 0)):
@@ -36,10 +34,6 @@ class Spellings:
     def __len__(self) -> int:
         return len(self.counts)
 
-    @cached_property
-    def stripped(self) -> pl.Series:
-        return self.texts.str.strip_chars()
-
     def count(self, which: Bools) -> int:
         """How many cells have these spellings."""
         return int(self.counts.sum(where=which))
@@ -51,31 +45,21 @@ class Spellings:
         hashes = np.sort(self.texts.hash().to_numpy()[which])
         return len(hashes) - int(np.count_nonzero(hashes[1:] == hashes[:-1]))
 
-    def sample(self, size: int) -> set[str]:
+    def sample(self, size: int) -> list[str]:
         """The spellings of `size` cells drawn at random."""
-        return set(self.cells.drop_nulls().sample(size, with_replacement=True, seed=0))
+        places = np.random.default_rng(0).integers(len(self) if self._codes is None else len(self._codes), size=size)
+        return self.texts.gather(np.unique(places if self._codes is None else self._codes[places])).to_list()
 
     def among(self, words: Collection[str]) -> Bools:
         """Which spellings are among the lower-case `words`, whatever their case and outer spaces."""
-        if len(self) < _FEW:
+        if len(self) < FEW:
             return np.array([text.strip().lower() in words for text in self.texts.to_list()], dtype=bool)
         pattern = "|".join(map(pl.escape_regex, sorted(words)))
         return self.texts.str.contains(rf"(?i)^\s*(?:{pattern})\s*$").to_numpy(writable=True)
 
-    def like(self, pattern: str, which: Bools) -> Bools:
-        """Those of `which` that may match `pattern` once normalised; a quick sieve before Python parses them."""
-        if np.count_nonzero(which) < _FEW:
-            return which
-        texts = self.stripped.filter(which)
-        if (texts.str.len_bytes() != texts.str.len_chars()).any():
-            texts = texts.str.normalize("NFKC").str.replace_many(["−", "–", "’"], ["-", "-", "'"])
-        found = which.copy()
-        found[which] = texts.str.contains(pattern).to_numpy()
-        return found
-
     def each(self, which: Bools) -> Iterator[tuple[int, str]]:
         places = np.flatnonzero(which)
-        return zip(places.tolist(), self.texts.gather(places), strict=True)
+        return zip(places.tolist(), self.texts.gather(places) if len(places) else [], strict=True)
 
     def example(self, which: Bools) -> str:
         """The same one in any order of the rows."""
@@ -93,5 +77,5 @@ class Spellings:
 
 def _places(cells: pl.Series, texts: pl.Series) -> Ints:
     """The place of each cell among `texts`, or -1."""
-    places = cells.cast(pl.Enum(texts), strict=False).to_physical().cast(pl.Int64)
+    places = cells.cast(pl.Enum(texts), strict=False).to_physical().cast(pl.Int32)
     return (places.fill_null(-1) if places.has_nulls() else places).to_numpy(writable=True)

@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 
 from briareus.arrays import Bools, Floats
-from briareus.table.cells.dates import DATE, DAY_MS, ORDERS, parse_date
-from briareus.table.cells.numbers import AMBIGUOUS, CURRENCY, LARGEST, NUMBER, parse_number, unit_fits
+from briareus.table.cells.dates import DAY_MS
+from briareus.table.cells.in_bulk import parse_dates, parse_numbers
+from briareus.table.cells.numbers import CURRENCY, LARGEST, unit_fits
 from briareus.table.cells.values import coded_values, missing_words
 from briareus.table.columns import STRAY, Column
 from briareus.table.inference.spellings import Spellings
-
-_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,9})?(?:Z|\+00:00)?)?$"
 
 
 @dataclass
@@ -29,89 +28,78 @@ class Evidence:
     """What is safe to take if nothing else settles it."""
 
 
-class NativeNumbers:
-    """Numbers that the source holds as such."""
+class Native:
+    """Numbers or dates that the source holds as such, or that were parsed with the `decimal` mark."""
 
-    def __init__(self, cells: pl.Series, written_with_point: bool) -> None:
+    unit = None
+
+    def __init__(self, cells: pl.Series, decimal: str | None = None) -> None:
         self._cells = cells
-        self.unit = None
-        self.evidence = Evidence(Counter({".": cells.count()} if written_with_point else {}))
+        self.dated = cells.dtype.is_temporal()
+        self.evidence = Evidence(Counter({decimal: cells.count()} if decimal and cells.dtype == pl.Float64 else {}))
 
     def cells(self, column: Column) -> Floats:
-        return _bounded(self._cells.cast(pl.Float64).to_numpy(writable=True), column)
+        values = self._cells.to_physical().cast(pl.Float64).to_numpy(writable=True)
+        return _bounded(values / DAY_MS if self._cells.dtype == pl.Datetime else values, column)
 
 
 class WrittenNumbers:
+    dated = False
+
     def __init__(self, spellings: Spellings, codes: list[str], point_is_usual: bool) -> None:
         self.spellings = spellings
         self.blank = spellings.among(missing_words(codes))
-        # Polars takes the spellings with no more than a sign and a decimal mark; `parse_number` takes the rest.
-        texts = spellings.stripped
-        self._values = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy(writable=True)
-        plain = np.isfinite(self._values)
-        self._point, self._comma, self._ambiguous = (plain.copy() for _ in range(3))
-        if plain.any():
-            self._point &= texts.str.contains(".", literal=True).to_numpy()
-            self._comma &= texts.str.contains(",", literal=True).to_numpy()
-            self._ambiguous &= texts.str.contains(AMBIGUOUS).to_numpy()
-        self._units: dict[str, list[int]] = {}
-        for place, text in spellings.each(spellings.like(NUMBER, ~plain & ~self.blank)):
-            if number := parse_number(text):
-                self._values[place], self._ambiguous[place] = number.value, number.ambiguous
-                self._point[place], self._comma[place] = number.mark == ".", number.mark == ","
-                if number.unit:
-                    self._units.setdefault(number.unit, []).append(place)
+        self._numbers = parse_numbers(spellings.texts, ~self.blank)
         self.unit = self._usual_unit()
         self.readable = self._readable(self.unit)
         self.evidence = self._evidence(point_is_usual)
 
     def cells(self, column: Column) -> Floats:
-        thousands = self._ambiguous & (self._point if column.decimal == "," else self._comma)
-        values = self._values.copy()
+        thousands = self._numbers.ambiguous & (self._numbers.point if column.decimal == "," else self._numbers.comma)
+        values = self._numbers.values.copy()
         values[thousands] = np.rint(values[thousands] * 1000)
         values[~self._readable(column.unit)] = STRAY
         values[_missing(self, column)] = np.nan
         return self.spellings.spread(_bounded(values, column))
 
     def _readable(self, unit: str | None) -> Bools:
-        readable: Bools = ~np.isnan(self._values) & ~self.blank
-        for own, places in self._units.items():
-            readable[places] &= unit_fits(own, unit)
+        readable: Bools = ~np.isnan(self._numbers.values) & ~self.blank
+        for own, places in self._numbers.units.items():
+            if not unit_fits(own, unit):
+                readable[places] = False
         return readable
 
     def _usual_unit(self) -> str | None:
         """The unit of most cells; or the commonest currency, which people often leave off."""
-        counts = {unit: int(self.spellings.counts[places].sum()) for unit, places in sorted(self._units.items())}
-        most = self.spellings.count(~np.isnan(self._values) & ~self.blank) / 2
+        units = sorted(self._numbers.units.items())
+        counts = {unit: int(self.spellings.counts[places].sum()) for unit, places in units}
+        most = self.spellings.count(~np.isnan(self._numbers.values) & ~self.blank) / 2
         fit = [unit for unit, count in counts.items() if count > most or CURRENCY.fullmatch(unit)]
         return max(fit, key=counts.__getitem__, default=None)
 
     def _evidence(self, point_is_usual: bool) -> Evidence:
-        count = self.spellings.count
-        doubtful, sure = self._ambiguous & self.readable, ~self._ambiguous & self.readable
-        votes = +Counter({".": count(sure & self._point), ",": count(sure & self._comma)})
+        count, (values, point, comma, ambiguous, _) = self.spellings.count, self._numbers
+        doubtful, sure = ambiguous & self.readable, ~ambiguous & self.readable
+        votes = +Counter({".": count(sure & point), ",": count(sure & comma)})
         if not doubtful.any():
             return Evidence(votes)
         # Programs write 1.234 for a fraction. But beside 987, or as money, it looks like a thousand.
-        whole = count(sure & ~self._point & ~self._comma & (self._values != 0) & (np.abs(self._values) < 1000))
+        whole = count(sure & ~point & ~comma & (values != 0) & (np.abs(values) < 1000))
         money = CURRENCY.fullmatch(self.unit or "")
-        presumed = point_is_usual and not (whole or money or (doubtful & self._comma).any())
+        presumed = point_is_usual and not (whole or money or (doubtful & comma).any())
         return Evidence(votes, count(doubtful), self.spellings.example(doubtful), "." if presumed else None)
 
 
 class WrittenDates:
+    dated, unit = True, None
+
     def __init__(self, spellings: Spellings, codes: list[str]) -> None:
         self.spellings = spellings
         self.blank = spellings.among(missing_words(codes))
-        iso = _iso_days(spellings.stripped)
-        rest = spellings.like(DATE, np.isnan(iso) & ~self.blank)
-        self._days = {order: iso.copy() if rest.any() else iso for order in ORDERS}
-        for place, text in spellings.each(rest):
-            for order, day in parse_date(text).items():
-                self._days[order][place] = day
+        self._days = parse_dates(spellings.texts, ~self.blank)
         self._valid = {order: ~np.isnan(days) & ~self.blank for order, days in self._days.items()}
         self.readable = self._valid["dmy"] | self._valid["mdy"] | self._valid["ymd"]
-        self.evidence = self._evidence() if rest.any() else Evidence()
+        self.evidence = Evidence() if self._days["dmy"] is self._days["mdy"] else self._evidence()
 
     def cells(self, column: Column) -> Floats:
         if column.date_order:
@@ -140,24 +128,12 @@ class WrittenDates:
         return Evidence(+votes, count(doubtful), example, "dmy" if "." in example.strip()[:3] else None)
 
 
-Survey = NativeNumbers | WrittenNumbers | WrittenDates
+Survey = Native | WrittenNumbers | WrittenDates
 
 
 def _missing(survey: WrittenNumbers | WrittenDates, column: Column) -> Bools:
     """The column may have gained codes since the survey."""
     return survey.spellings.among(missing_words(column.missing_codes)) if column.missing_codes else survey.blank
-
-
-def _iso_days(texts: pl.Series) -> Floats:
-    """The usual ISO spellings, which polars reads far faster than `parse_date`; NaN for any other."""
-    days = np.full(len(texts), np.nan)
-    if (iso := texts.str.contains(_ISO)).any():
-        text = pl.first()
-        clock = text.str.slice(11).str.strip_suffix("Z").str.strip_suffix("+00:00").replace("", "00:00:00")
-        moment = (text.str.slice(0, 10) + clock).str.to_datetime("%Y-%m-%d%H:%M:%S%.f", time_unit="ms", strict=False)
-        moments = texts.filter(iso).to_frame().select(moment.dt.epoch("ms")).to_series()
-        days[iso.to_numpy()] = moments.to_numpy() / DAY_MS
-    return days
 
 
 def _bounded(values: Floats, column: Column) -> Floats:

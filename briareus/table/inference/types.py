@@ -1,12 +1,15 @@
 """Gives each column its type, and reads its cells by it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
 from briareus import words
 from briareus.arrays import Floats
-from briareus.table.cells.numbers import CLOCKS
-from briareus.table.cells.values import coded_values, kind_of
+from briareus.table.cells.labels import NO_VALUE
+from briareus.table.cells.numbers import CLOCKS, parse_number
+from briareus.table.cells.values import Kind, coded_values, kind_of
 from briareus.table.columns import STRAY, Column
 from briareus.table.errors import AmbiguousDates, AmbiguousNumbers
 from briareus.table.grid import Grid
@@ -15,7 +18,7 @@ from briareus.table.inference.levels import type_as_labels
 from briareus.table.inference.missing_codes import find_coded_dates, find_coded_numbers, find_coded_words
 from briareus.table.inference.rounding import date_step, rounding_step
 from briareus.table.inference.spellings import Spellings
-from briareus.table.inference.surveys import NativeNumbers, Survey, WrittenDates, WrittenNumbers
+from briareus.table.inference.surveys import Native, Survey, WrittenDates, WrittenNumbers
 from briareus.table.inference.typed import TYPE_GIVEN, Typed
 from briareus.table.names import is_named_as_code
 from briareus.table.options import ColumnOptions
@@ -35,24 +38,25 @@ def survey_column(grid: Grid, name: str, given: ColumnOptions) -> Survey | Spell
     codes = given.missing or []
     if given.type in ("nominal", "text") or (given.role == "key" and not given.type):
         return Spellings(grid.text(name))
-    if given.type == "datetime":
-        return WrittenDates(Spellings(grid.text(name)), codes)
     if given.type or grid.columns[name].dtype != pl.String:
-        return survey_numbers(grid, name, codes)
+        dated = given.type == "datetime" if given.type else grid.columns[name].dtype.is_temporal()
+        return survey_as(grid, name, dated, codes)
     spellings = Spellings(grid.text(name))
-    possible = _possible_kinds(spellings)
-    if "number" in possible and _holds(numbers := _written_numbers(grid, spellings, codes)):
-        return numbers
-    if "date" in possible and _holds(dates := WrittenDates(spellings, codes)):
-        return dates
+    glance = spellings.texts.to_list() if len(spellings) <= _GLANCE else spellings.sample(_GLANCE)
+    for kind in _possible_kinds(glance, is_all=len(spellings) <= _GLANCE):
+        survey = WrittenDates(spellings, codes) if kind == "date" else _written_numbers(grid, spellings, codes)
+        if _holds(survey):
+            return survey
     return spellings
 
 
-def survey_numbers(grid: Grid, name: str, codes: list[str]) -> Survey:
+def survey_as(grid: Grid, name: str, dated: bool, codes: list[str]) -> Survey:
+    """As dates, or else as numbers."""
     cells = grid.columns[name]
-    if cells.dtype == pl.String:
-        return _written_numbers(grid, Spellings(cells), codes)
-    return NativeNumbers(cells, written_with_point=cells.dtype == pl.Float64 and grid.dialect.format == "csv")
+    if cells.dtype.is_temporal() if dated else cells.dtype.is_numeric():
+        return Native(cells, grid.dialect.decimal)
+    spellings = Spellings(grid.text(name))
+    return WrittenDates(spellings, codes) if dated else _written_numbers(grid, spellings, codes)
 
 
 def type_column(
@@ -63,15 +67,15 @@ def type_column(
         return type_as_labels(column, survey, given)
     typed, convention = Typed(column), conventions.settle(survey)
     unsettled = survey.evidence.doubtful and not convention
-    if isinstance(survey, WrittenDates):
-        if unsettled:
-            return _as_ambiguous_dates(column, survey, given)
+    if unsettled and isinstance(survey, WrittenDates):
+        return _as_ambiguous_dates(column, survey, given)
+    if survey.dated:
         typed.change(type="datetime", date_order=convention)
     else:
         if unsettled and given.role not in ("key", "ignore"):
             raise AmbiguousNumbers(name, survey.evidence.example)
         typed.change(type="continuous", decimal=convention, unit=survey.unit)
-    if given.missing is None and not isinstance(survey, NativeNumbers) and survey.readable.any():
+    if given.missing is None and not isinstance(survey, Native) and survey.readable.any():
         typed.change(missing_codes=find_coded_words(survey.spellings, ~survey.readable & ~survey.blank))
     typed.cells = cells = survey.cells(typed.column)
     ordered = np.sort(cells)
@@ -89,12 +93,14 @@ def _written_numbers(grid: Grid, spellings: Spellings, codes: list[str]) -> Writ
     return WrittenNumbers(spellings, codes, point_is_usual=grid.dialect.separator != ";")
 
 
-def _possible_kinds(spellings: Spellings) -> set[str]:
-    """What a glance cannot rule out. It spares free text the cost of being parsed."""
-    if len(spellings) <= _GLANCE:
-        return set(map(kind_of, spellings.texts))
-    kinds = [kind for kind in map(kind_of, spellings.sample(_GLANCE)) if kind != "blank"]
-    return set(kinds) if len(kinds) >= _GLANCE / 2 else {"number", "date"}
+def _possible_kinds(glance: list[str], is_all: bool) -> Iterator[Kind]:
+    """What a glance cannot rule out, numbers first. It spares free text the cost of being parsed."""
+    filled = sum(text.strip().lower() not in NO_VALUE and not text.startswith("#") for text in glance)
+    too_few = not is_all and filled < _GLANCE / 2
+    if too_few or any(map(parse_number, glance)):
+        yield "number"
+    if too_few or any(kind_of(text) == "date" for text in glance):
+        yield "date"
 
 
 def _holds(survey: WrittenNumbers | WrittenDates) -> bool:
@@ -104,7 +110,7 @@ def _holds(survey: WrittenNumbers | WrittenDates) -> bool:
     if not (readable.any() and stray.any()):
         return bool(readable.any())
     # A formula's errors, however many, stand where values belong.
-    stray &= ~spellings.stripped.str.starts_with("#").to_numpy()
+    stray &= ~spellings.texts.str.contains(r"^\s*#").to_numpy()
     if np.count_nonzero(readable) > _LONGEST_SCALE:
         stray &= ~spellings.among([word.lower() for word in find_coded_words(spellings, stray)])
     elif (spellings.counts[stray] >= max(5, spellings.counts.sum() / 50)).any():
@@ -123,7 +129,8 @@ def _why_codes(grid: Grid, name: str, survey: Survey, ordered: Floats, given: Co
         return None
     only_digits = grid.columns[name].dtype == pl.Int64
     if isinstance(survey, WrittenNumbers):
-        texts, counts = survey.spellings.stripped.filter(survey.readable), survey.spellings.counts[survey.readable]
+        texts = survey.spellings.texts.filter(survey.readable).str.strip_chars()
+        counts = survey.spellings.counts[survey.readable]
         only_digits = texts.str.contains("^[0-9]+$").all()
         # Two digits are a month or an hour.
         padded = counts[texts.str.contains("^0[0-9]{2}").to_numpy()].sum() / counts.sum()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from briareus import words
+from briareus.arrays import Ints
 from briareus.documents import Notice
 from briareus.errors import UnreadableFile
 from briareus.table.cells.numbers import parse_number
@@ -69,12 +70,12 @@ def find_layout(head: Sequence[Record], options: ReadingOptions) -> Layout:
     return Layout(header, first, filled[header] if header else [], notices)
 
 
-def left_out(lines: Sequence[int], what: str, option: str | None = None) -> Notice:
+def left_out(lines: Sequence[int] | Ints, what: str, option: str | None = None) -> Notice:
     cure = f" Set reading.{option} if that is wrong." if option else ""
     return Notice(code="lines_left_out", message=f"Left out as {what}: {named_lines(lines)}.{cure}")
 
 
-def named_lines(lines: Sequence[int]) -> str:
+def named_lines(lines: Sequence[int] | Ints) -> str:
     return f"line{'s' * (len(lines) > 1)} {words.listing([str(line) for line in lines])}"
 
 

@@ -1,6 +1,7 @@
 """Reading, as these tests do it."""
 
 import io
+import zipfile
 
 import numpy as np
 import polars as pl
@@ -61,6 +62,14 @@ def assert_same(found, expected):
 def saved(write, **options):
     file = io.BytesIO()
     write(file, **options)
+    return file.getvalue()
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
     return file.getvalue()
 
 

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from briareus.table.cells.dates import DATE, parse_date
+from briareus.table.cells.in_bulk import parse_dates, parse_numbers
 from briareus.table.cells.numbers import NUMBER, parse_number
 from briareus.table.inference.rounding import date_step, rounding_step
 
@@ -93,6 +94,34 @@ def test_a_date_is_read_as_it_is_meant(text, iso):
 )
 def test_what_is_not_a_date_is_not_made_one(text):
     assert parse_date(text) == {}
+
+
+def with_other_digits(texts):
+    """Enough of them to be read in bulk. Zeros are common, since a leading one changes what a spelling may mean."""
+    rng = np.random.default_rng(0)
+
+    def digit(match):
+        return rng.choice([match[0], "0", str(rng.integers(10))], p=[0.6, 0.15, 0.25])
+
+    return [re.sub("[0-9]", digit, text) for text in texts for _ in range(60)]
+
+
+def test_numbers_in_bulk_are_those_of_each_cell_alone():
+    more = ["$1,234", "1.234 €", "$1,234,567,890,123,456.78", "$.05", "$1e3", "5 m2", "$5"]
+    texts = with_other_digits([*NUMBERS, *more])
+    bulk = parse_numbers(pl.Series(texts), np.ones(len(texts), bool))
+    units = {place: unit for unit, places in bulk.units.items() for place in places}
+    for place, number in enumerate(map(parse_number, texts)):
+        mark = "." if bulk.point[place] else "," if bulk.comma[place] else ""
+        found = (bulk.values[place], mark, bulk.ambiguous[place], units.get(place, ""))
+        assert (None if np.isnan(found[0]) else found) == number, texts[place]
+
+
+def test_dates_in_bulk_are_those_of_each_cell_alone():
+    texts = with_other_digits([*DATES, "03/04/26 1:05:09 pm", "4 Oct 2026, 23:59", "Sat 3.4.2026t7:05", "46085.25"])
+    bulk = parse_dates(pl.Series(texts), np.ones(len(texts), bool))
+    for place, text in enumerate(texts):
+        assert {o: days[place] for o, days in bulk.items() if not np.isnan(days[place])} == parse_date(text), text
 
 
 @pytest.mark.parametrize("pattern", [NUMBER, DATE])

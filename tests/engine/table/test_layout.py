@@ -48,6 +48,10 @@ FORMS = {
     "two files joined": file(HEADER, *LINES[:250], HEADER, *LINES[250:]),
     "totals": file(HEADER, *LINES, f"Total,,{SUMS}"),
     "totals with no label": file(HEADER, *LINES, f",,{SUMS}"),
+    "totals at the top": file(HEADER, f"Total,,{SUMS}", *LINES),
+    "totals at the top under any name": file(HEADER, ",,pcs,EUR,EUR,kg", f"All,World,{SUMS}", "", *LINES),
+    "totals at both ends": file(HEADER, f"Total,,{SUMS}", "Mean,,20,27,500,8", *LINES, f"Total,,{SUMS}"),
+    "totals at both ends, one with no label": file(HEADER, f",,{SUMS}", *LINES, f"Total,,{SUMS}"),
     "totals and notes": file(HEADER, *LINES, "", f"Grand total:,,{SUMS}", "", "Source: the shop", "Confidential"),
     "subtotals": file(HEADER, *LINES[:99], ",north Total,9,,5,", *LINES[99:], ",south Total,9,,5,", ",Total,18,,10,"),
     "a query's count of rows": file(HEADER, *LINES, "(300 rows)"),
@@ -152,6 +156,22 @@ def test_one_column_of_decimal_commas_is_not_two():
         values(read(TABLE.select("total").write_csv(separator=";", decimal_comma=True)), "total")
         == TABLE["total"].to_list()
     )
+
+
+def test_totals_at_the_top_are_named_and_can_be_kept():
+    text = file(HEADER, f"Total,,{SUMS}", *LINES)
+    assert messages(read(text), "lines_left_out") == [
+        "Left out as totals above the rows: line 2. Set reading.first_row if that is wrong."
+    ]
+    assert (read(text).rows.lines[0], read(text, first_row=2).rows.lines[0]) == (3, 2)
+    assert len(read(edited(TABLE, 1, qty=10**6, total=1e7).write_csv()).rows) == 300
+    ratings = TABLE.select(rating=pl.Series(["average", "good", "poor"] * 100), qty="qty")
+    assert len(read(ratings.write_csv()).rows) == 300
+
+
+def test_a_thousand_far_down_among_decimal_commas_is_not_a_fraction():
+    text = TABLE.write_csv(separator=";", decimal_comma=True) + "A0301;north;4;1.234;4.936;1,6\n"
+    assert [values(read(text), name)[-1] for name in ("price", "total", "weight")] == [1234, 4936, 1.6]
 
 
 def test_odd_first_and_last_rows_are_still_rows():

@@ -76,7 +76,7 @@ SCALARS += [
 def test_a_record_gets_the_same_cells_alone_in_a_batch_and_from_a_file():
     records = [dict.fromkeys(TABLE.columns, scalar) for scalar in SCALARS]
     batch, notices = read_records(records, COLUMNS)
-    from_file = read_as(EARLIER, records, decimal=",", date_order="dmy").rows
+    from_file = read_as(EARLIER, [record | {"filled": 1} for record in records], decimal=",", date_order="dmy").rows
     np.testing.assert_equal(batch.cells, from_file.cells)
     assert batch.unreadable["row", "column"].rows() == from_file.unreadable["row", "column"].rows()
     assert batch.new_labels["row", "column"].rows() == from_file.new_labels["row", "column"].rows()

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from briareus.errors import BriareusError
-from briareus.table.formats.delimited import _Body
+from briareus.table.formats.delimited import text_files
 from briareus.table.reading import original_cells
 from tests.engine.table.support import arguments, read, values
 
@@ -107,6 +107,6 @@ def outcome(text):
 def test_polars_and_the_csv_module_read_any_text_alike(pieces, at_the_end):
     rows = "".join(f"r{n},{n % 7},{n}.5\n" for n in range(205))
     text = f"a,b,c\n{rows}{''.join(pieces)}" + ("" if at_the_end else "\nr,1,2.5\n")
-    with mock.patch.object(_Body, "suits_polars", return_value=False):
+    with mock.patch.object(text_files, "read_quickly", return_value=None):
         expected = outcome(text)
     assert outcome(text) == expected

@@ -16,7 +16,7 @@ import pytest
 
 from briareus.errors import BriareusError, LimitExceeded, UnknownColumn, UnreadableFile
 from briareus.table.formats import json_records
-from tests.engine.table.support import assert_same, column, messages, read, rows_of, saved, values, workbook
+from tests.engine.table.support import assert_same, column, messages, read, rows_of, saved, values, workbook, zipped
 from tests.support.tables import csv, edited, orders
 
 STEPS = np.random.default_rng(0).permutation(60).tolist()
@@ -40,17 +40,9 @@ TABLE = edited(
 CLEAN = read(csv(TABLE))
 
 
-def zipped(**files):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
 SOURCES = {
     "gzip": gzip.compress(csv(TABLE)),
-    "zip": zipped(table=csv(TABLE)),
+    "zip": zipped({"table": csv(TABLE)}),
     "parquet": saved(TABLE.write_parquet),
     "parquet from pyarrow": saved(TABLE.to_pandas().to_parquet, row_group_size=3),
     "narrow parquet": saved(
@@ -83,6 +75,31 @@ def test_every_source_gives_the_table_of_the_csv(source):
     assert_same(read(SOURCES[source]), CLEAN)
 
 
+GAPPY = pl.concat([TABLE[:20], TABLE.clear(2), TABLE[20:], TABLE.clear(1)])
+
+
+@pytest.mark.parametrize(
+    ("source", "first_line"),
+    [
+        (csv(GAPPY), 2),
+        (workbook({"Sheet": rows_of(GAPPY)}), 2),
+        (saved(GAPPY.write_parquet), 2),
+        (saved(GAPPY.write_json), 2),
+        (saved(GAPPY.write_ndjson), 1),
+        (GAPPY.to_pandas(), 2),
+        (GAPPY.with_columns(pl.col(pl.String).fill_null(" ")), 2),
+    ],
+    ids=["csv", "xlsx", "parquet", "json", "json lines", "pandas", "blanks"],
+)
+def test_empty_rows_are_left_out_of_every_format_and_lines_still_count_them(source, first_line):
+    table = read(source)
+    assert (table.rows.lines - first_line).tolist() == [*range(20), *range(22, 62)]
+    assert table.rows.keys.to_list() == CLEAN.rows.keys.to_list()
+    assert values(table, "qty") == values(CLEAN, "qty")
+    if table.dialect.format not in ("csv", "xlsx"):
+        assert f"lines {first_line + 20}, {first_line + 21} and" in messages(table, "lines_left_out")[0]
+
+
 def test_an_open_file_is_read():
     assert_same(read(io.StringIO(TABLE.write_csv())), CLEAN)
 
@@ -111,8 +128,8 @@ MIXED = [n + 1.125 for n in STEPS] + ["2,5", "1.500", "#DIV/0!", "ask", None]
     "source",
     [
         workbook({"Sheet": [["x", "n"], *([cell, 1] for cell in MIXED)]}),
-        json.dumps([{"x": cell} for cell in MIXED]),
-        pd.DataFrame({"x": [Decimal(MIXED[0]), *MIXED[1:]]}),
+        json.dumps([{"x": cell, "n": 1} for cell in MIXED]),
+        pd.DataFrame({"x": [Decimal(MIXED[0]), *MIXED[1:]], "n": 1}),
     ],
     ids=["xlsx", "json", "pandas"],
 )
@@ -135,7 +152,7 @@ def test_the_first_sheet_with_a_table_is_read_unless_one_is_named():
 
 
 def test_json_records_may_differ_in_their_fields_and_types(monkeypatch):
-    monkeypatch.setattr(json_records, "_BATCH", 7)
+    monkeypatch.setattr(json_records, "_BLOCK", 70)
     monkeypatch.setattr(json_records, "_LONGEST_RECORD", 100)
     records = [{"x": n} for n in range(20)] + [{"x": n + 0.125, "y": n % 3} for n in range(20)] + [{"x": "ask"}]
     table = read("\n\n".join(map(json.dumps, records)))
@@ -144,6 +161,15 @@ def test_json_records_may_differ_in_their_fields_and_types(monkeypatch):
     assert table.rows.lines.tolist() == list(range(1, 82, 2))
     with pytest.raises(LimitExceeded, match="record at line 2"):
         read(f'{{}}\n{{"x": {[0] * 100}}}')
+
+
+@pytest.mark.parametrize("write", [json.dumps, lambda records: "\n".join(json.dumps(r, indent=1) for r in records)])
+@pytest.mark.parametrize("block", [1, 50, 300, 10_000])
+def test_json_is_the_same_wherever_its_blocks_end(monkeypatch, write, block):
+    monkeypatch.setattr(json_records, "_BLOCK", block)
+    monkeypatch.setattr(json_records, "_BLOCK_A_COLUMN", 0)
+    records = [{"x": n, "text": "é}, {" * (n % 3 + 1), "parts": [{"a": n % 2}, {}] if n % 7 else None} for n in STEPS]
+    assert_same(read(write(records)), read(records))
 
 
 def test_text_that_cannot_be_stored_never_leaves_the_reader():
@@ -180,7 +206,8 @@ def test_nested_columns_are_left_out_with_a_notice():
         (SOURCES["parquet"][:-20], "cut short"),
         (SOURCES["json array"][:-1], "cut short"),
         (gzip.compress(SOURCES["gzip"]), "compressed twice"),
-        (zipped(a="1", b="2"), "neither an xlsx workbook nor one table"),
+        (zipped({"a": "1", "b": "2"}), "neither an xlsx workbook nor one table"),
+        (zipped({"table": csv(TABLE)}, zipfile.ZIP_BZIP2), "unusual compression"),
         (workbook({"Sheet": []}), "'Sheet' is empty"),
         (b'{"a": 1}\n{"a": 2}\n{"a": 3,,}', "broken at line 3"),
         (TABLE.to_pandas().to_json(date_format="iso").encode(), "one object with a table inside"),
@@ -229,7 +256,7 @@ def test_sizes_are_limited_before_and_after_decompression(source, limit):
     "make",
     [
         lambda: gzip.compress(bytes(2**20)) * 1000,
-        lambda: zipped(table=bytes(2**27)),
+        lambda: zipped({"table": bytes(2**27)}),
         lambda: saved(pl.select(x=pl.format("{}" + " " * 10**5, pl.int_range(1000))).write_parquet),
         lambda: workbook({"Sheet": [["a", "b"]] + [[]] * 900_000 + [[None] * 200 + [1]]}),
         lambda: workbook({"Sheet": [["x" * 30_000] * 10] * 1000}),

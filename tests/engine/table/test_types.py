@@ -165,6 +165,7 @@ def test_na_is_a_label_among_codes_like_it():
         ("x", [1_700_000_000_000 + n for n in THOUSANDS], "integer", "auto"),
         ("x", [f"{n % 12 + 1:02}" for n in SHUFFLED], "integer", "auto"),
         ("x", [price * 1e15 for price in PRICES], "integer", "auto"),
+        ("x", [f"{n}%" for n in SHUFFLED], "integer", "auto"),
         ("lines_of_code", THOUSANDS, "integer", "auto"),
         ("x", [f"{n // 60}:{n % 60:02}" for n in SHUFFLED], "continuous", "auto"),
         ("x", [n < 12 for n in SHUFFLED], "nominal", "auto"),
