@@ -3,6 +3,7 @@
 It is the slope of log(pairs of rows that share a box) against log(box size).
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,8 @@ LEVELS = 12
 MIN_PAIRS = 30
 # A projection whose log-log points correlate less than this has no one dimension.
 MIN_CORRELATION = 0.98
-# The tug-of-war's s1 and s2: a median of so many means of so many counters.
-COUNTERS, GROUPS = 128, 5
-_PRIME = 2**31 - 1
+# The tug-of-war takes the median of so many groups of counters. A row's hash has 64 bits to share among them.
+GROUPS, COUNTER_BITS = 5, 9
 
 # (columns, rows): each value's box among the 2^LEVELS finest.
 Boxes = NDArray[np.uint16]
@@ -47,11 +47,19 @@ def by_box_counting(boxes: Boxes) -> Dimension:
 
 def by_tug_of_war(boxes: Boxes, seed: int) -> Dimension:
     """Figure C.2: the same counts from a fixed number of counters, whatever the number of rows."""
-    hashes = np.random.default_rng(seed).integers(1, _PRIME, (4, COUNTERS * GROUPS), np.uint32)
-    n_rows = boxes.shape[1]
-    squares = _tug(boxes, hashes).reshape(LEVELS + 1, GROUPS, COUNTERS) ** 2
-    # The counters estimate Σc², of which the rows paired with themselves are n and drown smaller counts.
-    return _slope(np.median(squares.mean(axis=2), axis=1) - n_rows, n_rows)
+    n_rows, pairs, multipliers = boxes.shape[1], np.zeros(LEVELS + 1), _multipliers(seed, len(boxes))
+    for level in range(LEVELS + 1):
+        # The counters estimate Σc², of which the rows paired with themselves are n and drown smaller counts.
+        estimate = sorted(_tug(boxes, multipliers, level).tolist())[GROUPS // 2] - n_rows
+        if estimate < n_rows / 2:
+            break
+        pairs[level] = estimate
+    return _slope(pairs, n_rows)
+
+
+@lru_cache
+def _multipliers(seed: int, count: int) -> NDArray[np.uint64]:
+    return np.random.default_rng(seed).integers(2**64, size=count, dtype=np.uint64)
 
 
 @kernel
@@ -87,24 +95,28 @@ def count_pairs(boxes: Boxes) -> Floats:
 
 
 @kernel
-def _tug(boxes: Boxes, hashes: NDArray[np.uint32]) -> Floats:
-    """Each row pulls each counter up or down, by a four-wise independent hash of its box: a random cubic."""
-    n_rows, prime, bits = boxes.shape[1], np.uint64(_PRIME), np.uint64(31)
-    odd = np.zeros((LEVELS + 1, hashes.shape[1]), np.uint64)
-    for level in range(LEVELS + 1):
-        for row in range(n_rows):
-            key = 0
-            for column in range(len(boxes)):
-                key = (key * hashes[0, 0] + (boxes[column, row] >> (LEVELS - level)) + 1) % _PRIME
-            x, square, cube = np.uint32(key), np.uint32(key**2 % _PRIME), np.uint32(key**2 % _PRIME * key % _PRIME)
-            for c in range(hashes.shape[1]):
-                # numba widens these to 64 bits. Folding the high bits down twice takes a remainder by 2³¹ − 1
-                # with no division, so the loop runs on vector instructions.
-                value = hashes[0, c] * cube + hashes[1, c] * square + hashes[2, c] * x + hashes[3, c]
-                value = (value & prime) + (value >> bits)
-                odd[level, c] += ((value & prime) + (value >> bits)) & np.uint64(1)
-    counters: Floats = n_rows - 2.0 * odd
-    return counters
+def _tug(boxes: Boxes, multipliers: NDArray[np.uint64], level: int) -> Floats:
+    """Each group's sum of squares, after each row has pulled one of its counters up or down by a hash of its box.
+
+    The thesis has a row pull every counter, which gives the same variance for hundreds of times the work.
+    """
+    keys, counters = np.zeros(boxes.shape[1], np.uint64), np.zeros((GROUPS, 2**COUNTER_BITS), np.int32)
+    for column in range(len(boxes)):
+        for row in range(len(keys)):
+            keys[row] += multipliers[column] * np.uint64(boxes[column, row] >> (LEVELS - level))
+    for key in keys:
+        for _ in range(2):  # so that neighbouring boxes get unrelated bits
+            key = (key ^ (key >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+        for group in range(GROUPS):
+            bits = np.int64(key >> np.uint64(63 - (group + 1) * (COUNTER_BITS + 1)))
+            counters[group, (bits >> 1) & (2**COUNTER_BITS - 1)] += 2 * (bits & 1) - 1
+    squares = np.zeros(GROUPS)
+    for group in range(GROUPS):
+        total = 0
+        for count in counters[group]:
+            total += count * count
+        squares[group] = total
+    return squares
 
 
 @kernel

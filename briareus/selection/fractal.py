@@ -11,6 +11,8 @@ from briareus.selection.result import Step
 
 # The thesis climbs until its queue is empty, which on wide tables is no bound at all.
 MAX_PROJECTIONS = 20_000
+# While FDR has more columns than this, it drops the first that is nearly free, and does not look for the cheapest.
+MANY_COLUMNS, NEARLY_FREE = 30, 0.05
 
 # A column and the place of a scaling among its versions.
 Version = tuple[str, int]
@@ -77,10 +79,10 @@ def reduce_dimension(
     kept, steps = list(candidates), []
     dimension = projections.value((*pinned, *kept))
     while kept:
-        without = []
+        without, enough = [], dimension - NEARLY_FREE if len(kept) > MANY_COLUMNS else projections.ceiling
         for i in range(len(kept)):
             without.append(projections.value((*pinned, *kept[:i], *kept[i + 1 :])))
-            if without[-1] >= projections.ceiling:
+            if without[-1] >= enough:
                 break
         cheapest = int(np.argmax(without))
         if dimension - without[cheapest] > max_loss and len(pinned) + len(kept) <= most:

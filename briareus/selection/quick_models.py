@@ -16,6 +16,8 @@ from briareus.table.columns import Column
 from briareus.table.rows import Cells
 
 ROWS_PER_PIECE, MAX_PIECES = 100, 10
+# Trying every column as an input costs the square of the pieces in all, so wide tables get fewer in each.
+ALL_PIECES, MIN_WIDE_PIECES = 2000, 4
 # The variance of a rank: a column's error is 1 if it has no ties and nothing predicts it.
 RANK_VARIANCE = 1 / 12
 # An input helps an output if it removes this share of the error that the other inputs leave,
@@ -39,16 +41,15 @@ class Fit(NamedTuple):
 class QuickModels:
     def __init__(self, columns: Sequence[Column], cells: Cells) -> None:
         self._n_rows = len(cells[columns[0].name])
-        pieces = int(np.clip(self._n_rows // ROWS_PER_PIECE, 2, MAX_PIECES))
+        most = np.clip(ALL_PIECES // len(columns), MIN_WIDE_PIECES, MAX_PIECES)
+        pieces = int(np.clip(self._n_rows // ROWS_PER_PIECE, 2, most))
         ranks = [_ranks(cells[column.name]) for column in columns]
         # (columns, pieces, rows), orthonormal within each column.
-        self._bases = _orthonormal(
-            np.array([
-                _label_basis(cells[column.name], pieces) if column.nominal else _hat_basis(rank, pieces)
-                for column, rank in zip(columns, ranks, strict=True)
-            ])
-        )  # fmt: skip
-        self._sizes = np.rint((self._bases**2).sum(axis=(1, 2)))
+        self._bases = np.empty((len(columns), pieces, self._n_rows))
+        for basis, column, rank in zip(self._bases, columns, ranks, strict=True):
+            basis[:] = _label_basis(cells[column.name], pieces) if column.nominal else _hat_basis(rank, pieces)
+        _orthonormalise(self._bases)
+        self._sizes = np.rint(np.vecdot(self._bases, self._bases).sum(axis=1))
         # A nominal target stands here by its commonest label.
         targets = np.array([
             basis[0] if column.nominal else (rank - 0.5) / np.sqrt(RANK_VARIANCE * self._n_rows)
@@ -71,7 +72,7 @@ class QuickModels:
         n_columns, pieces, _ = self._bases.shape
         whiten, explained = self._whitened(list(inputs))
         with_inputs = np.concatenate([np.empty((n_columns, pieces, 0)), *map(self._with_basis, inputs)], axis=2)
-        overlap = with_inputs @ whiten.T
+        overlap = (with_inputs.reshape(n_columns * pieces, -1) @ whiten.T).reshape(with_inputs.shape)
         # What is left of each column's basis, and of its products with the targets, beside the inputs.
         remainder = (1 + RIDGE) * np.eye(pieces) - overlap @ overlap.transpose(0, 2, 1)
         products = (overlap.reshape(n_columns * pieces, -1) @ explained).reshape(self._with_targets.shape)
@@ -132,7 +133,7 @@ def _label_basis(codes: Floats, pieces: int) -> Floats:
     return indicators
 
 
-def _orthonormal(bases: Floats) -> Floats:
+def _orthonormalise(bases: Floats) -> None:
     """Gram-Schmidt within each column, after centring; a redundant vector becomes zero."""
     bases -= bases.mean(axis=2, keepdims=True)
     for i in range(bases.shape[1]):
@@ -140,4 +141,3 @@ def _orthonormal(bases: Floats) -> Floats:
         vector -= vector @ earlier.transpose(0, 2, 1) @ earlier
         length = np.sqrt(vector @ vector.transpose(0, 2, 1))
         vector *= (length > 1e-6) / np.maximum(length, 1e-6)
-    return bases
