@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 
+from polars.exceptions import PanicException
 from prometheus_client import Histogram
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -41,7 +42,7 @@ class Observer:
         with logs.about(request_id=request_id):
             try:
                 await self._app(scope, receive, send_with_id)
-            except Exception:
+            except (Exception, PanicException):
                 if status:
                     # Only a broken connection can tell the caller that a download is incomplete.
                     raise

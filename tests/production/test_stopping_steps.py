@@ -10,6 +10,7 @@ from tests.support import servers
 from tests.support.client import Client, problem
 from tests.support.misbehaving.sitecustomize import (
     KILLS_ITS_PROCESS,
+    PANICS,
     QUOTES_ITS_CELLS,
     SPINS_IN_A_KERNEL,
     WAITS_FOR_A_FILE,
@@ -78,6 +79,12 @@ def test_a_fault_shows_no_cells_to_the_caller_or_the_log(service, api):
     assert (exception["type"], exception["frames"][-1].split()[-1]) == ("ValueError", "misbehave")
     assert "confidential" not in service.log.read_text() + reply.text
     assert api.metrics()['briareus_failures_total{code="internal_error"}'] == 1
+
+
+def test_a_panic_in_polars_is_logged_like_any_fault(service, api):
+    assert "select stage" in problem(api.submit(orders(), {"seed": PANICS}, wait=180), 500, "internal_error")
+    wait_for(lambda: "PanicException" in service.log.read_text())
+    assert "panicked" not in service.log.read_text()
 
 
 def test_stopping_answers_waiting_clients_and_loses_no_job(service, api, marks):

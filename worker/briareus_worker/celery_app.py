@@ -91,6 +91,7 @@ def run_worker(settings: Settings) -> None:
 
     @cache
     def runner() -> Runner:
+        logs.hide_panics()
         name = f"{worker}/{current_process().index}"  # type: ignore[attr-defined]
         dispatcher = CeleryDispatcher(Database(settings, name), app)
         own = Runner(dispatcher.database, settings, name, dispatcher.wake, lambda: bool(stopping[0]))

@@ -84,6 +84,7 @@ def _work(settings: Settings, name: str, bell: socket.socket, ear: socket.socket
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     logs.configure(settings.log_level)
+    logs.hide_panics()
     from briareus_worker.runner import Runner
 
     runner = Runner(Database(settings), settings, name, partial(_ring, bell, settings))

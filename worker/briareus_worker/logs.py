@@ -5,6 +5,8 @@ The message of an exception or a warning may quote either, so only its type and 
 
 import json
 import logging
+import os
+import sys
 import traceback
 import warnings
 from collections.abc import Iterator, Mapping
@@ -42,6 +44,15 @@ def configure(level: str) -> None:
         logging.getLogger(package).setLevel(level)
     warnings.formatwarning = _describe_warning
     logging.captureWarnings(True)
+
+
+def hide_panics() -> None:
+    """For a worker, which starts no process. Before polars raises a panic, it writes the message to descriptor 2."""
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    for handler in logging.getLogger().handlers:
+        if isinstance(handler, logging.StreamHandler):
+            handler.setStream(sys.stderr)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 @contextmanager

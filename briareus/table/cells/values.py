@@ -14,7 +14,7 @@ Kind = Literal["blank", "number", "date", "word"]
 
 def kind_of(cell: str) -> Kind:
     """What a cell looks like, whatever its column."""
-    if cell.replace(",", ".", 1).replace(".", "", 1).isdecimal():
+    if cell.removeprefix("-").replace(",", ".", 1).replace(".", "", 1).isdecimal():
         return "number"
     # A formula's error, like #DIV/0!, stands where a value belongs.
     if cell.strip().lower() in NO_VALUE or (cell.startswith("#") and cell.endswith(("!", "?"))):

@@ -15,7 +15,6 @@ from briareus.table.formats.delimited.text_files import read_delimited
 from briareus.table.formats.frames import frame_grid
 from briareus.table.formats.json_records import is_json, read_json
 from briareus.table.formats.parquet import read_parquet
-from briareus.table.formats.xlsx.workbooks import read_workbook
 from briareus.table.grid import Grid
 from briareus.table.limits import Limits
 from briareus.table.options import ReadingOptions
@@ -65,6 +64,8 @@ def _read_file(content: bytes, options: ReadingOptions, limits: Limits, all_text
     if content.startswith(b"PAR1") and b"\0" in content[:1000]:
         return read_parquet(content, limits)
     if content.startswith(_ZIP):
+        from briareus.table.formats.xlsx.workbooks import read_workbook  # with its kernels and an XML parser
+
         return read_workbook(Archive(content, limits), options, limits)
     for start, kind in _OTHER_FORMATS.items():
         if content.startswith(start):

@@ -5,7 +5,7 @@ import signal
 import time
 from pathlib import Path
 
-KILLS_ITS_PROCESS, SPINS_IN_A_KERNEL, QUOTES_ITS_CELLS, WAITS_FOR_A_FILE = 901, 902, 903, 904
+KILLS_ITS_PROCESS, SPINS_IN_A_KERNEL, QUOTES_ITS_CELLS, WAITS_FOR_A_FILE, PANICS = 901, 902, 903, 904, 905
 
 
 def _spin(x):
@@ -16,6 +16,7 @@ def _spin(x):
 
 def _install():
     import numba
+    import polars as pl
 
     from briareus.pipeline.steps import STEPS
 
@@ -31,6 +32,8 @@ def _install():
             spin(1)
         if seed == QUOTES_ITS_CELLS:
             raise ValueError(workspace.source())
+        if seed == PANICS:
+            pl.Series([2**62]).cast(pl.Datetime("ms")).to_list()
         while seed == WAITS_FOR_A_FILE and not (folder / "go").exists():
             time.sleep(0.05)
         select(workspace, part)
