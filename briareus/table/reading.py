@@ -18,6 +18,7 @@ from briareus.table.inference.levels import label_cells
 from briareus.table.inference.roles import assign_roles
 from briareus.table.inference.spellings import Spellings
 from briareus.table.inference.surveys import Survey
+from briareus.table.inference.typed import Typed
 from briareus.table.inference.types import survey_as, survey_column, type_column
 from briareus.table.limits import Limits
 from briareus.table.names import bare_name, column_name
@@ -34,21 +35,14 @@ def read_table(source: Source, reading: ReadingOptions, given: dict[str, ColumnO
     given = _by_known_name(given, grid.columns)
     surveys = {name: survey_column(grid, name, given.get(name, _NOTHING_GIVEN)) for name in grid.columns}
     conventions = Conventions(surveys, grid, reading)
-    typed = [
-        type_column(grid, name, surveys.pop(name), given.get(name, _NOTHING_GIVEN), conventions)
-        for name in grid.columns
-    ]
+    typed = []
+    for name in list(surveys):
+        typed.append(own := type_column(grid, name, surveys.pop(name), given.get(name, _NOTHING_GIVEN), conventions))
+        # Memory is given back as the table grows. Only stray cells and the key need their text again.
+        if not (own.column.unreadable or own.column.type in ("integer", "text") or own.column.role == "key"):
+            del grid.columns[name]
     assign_roles(grid, typed, given)
-    notices = list(grid.notices)
-    for own in typed:
-        name = own.column.name
-        if own.column.role == "ignore" and given.get(name, _NOTHING_GIVEN).role != "ignore":
-            set_aside = Notice(
-                code="column_set_aside", column=name, message=f"{name} is set aside: {own.column.reason}."
-            )
-            notices += [notice for notice in own.notices if notice.code == AmbiguousDates.code] or [set_aside]
-        elif own.column.usable:
-            notices += own.notices
+    notices = grid.notices + [notice for own in typed for notice in _notices_of(own, given)]
     cells = {own.column.name: own.cells for own in typed if own.column.usable and own.cells is not None}
     key = next((own.column.name for own in typed if own.column.role == "key"), None)
     rows = _rows(grid, cells, {name: name for name in grid.columns}, key)
@@ -103,6 +97,14 @@ def original_cells(
     """
     grid = read_grid(source, reading, limits, all_text=True)
     return pl.DataFrame({name: grid.text(name) for name in grid.columns})
+
+
+def _notices_of(typed: Typed, given: dict[str, ColumnOptions]) -> list[Notice]:
+    name = typed.column.name
+    if typed.column.role != "ignore" or given.get(name, _NOTHING_GIVEN).role == "ignore":
+        return typed.notices if typed.column.usable else []
+    set_aside = Notice(code="column_set_aside", column=name, message=f"{name} is set aside: {typed.column.reason}.")
+    return [notice for notice in typed.notices if notice.code == AmbiguousDates.code] or [set_aside]
 
 
 def _by_known_name(given: dict[str, ColumnOptions], known: Iterable[str]) -> dict[str, ColumnOptions]:

@@ -113,7 +113,7 @@ class _Sheet:
             # A cell in a far corner, or one long text in many cells, would take vast memory.
             book.limits.require_shape(self.height - 1, self.width)
             book.archive.require_room(max(filled, self.height * self.width) * _BYTES_A_PLACE + text_bytes)
-            parts.append((block.columns.astype(np.int32) - 1, block.rows.astype(np.int32) - 1, kinds, values))
+            parts.append((_narrow(block.columns - 1), _narrow(block.rows - 1), kinds, values))
         self._strings = self._strings.rechunk()
         self._kinds, self._values = (np.zeros((self.width, self.height), kind) for kind in (np.uint16, np.float64))
         while parts:
@@ -161,6 +161,10 @@ class _Sheet:
             else:
                 texts.append(looks[kind - _PLAIN].spelled(pl.Series(distinct), self._book.from_1904))
         return texts.rechunk().gather(places)
+
+
+def _narrow(places: Ints) -> Ints:
+    return places.astype(np.min_scalar_type(places.max()))
 
 
 def _chosen_sheet(book: _Book, name: str | None) -> _Sheet:
