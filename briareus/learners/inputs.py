@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -85,6 +86,6 @@ class Inputs:
     def numeric(self) -> list[int]:
         return [i for i, column in enumerate(self.columns) if not column.nominal]
 
-    @property
+    @cached_property
     def places(self) -> dict[str, int]:
         return {column.name: i for i, column in enumerate(self.columns)}

@@ -24,8 +24,8 @@ from briareus.learners.splines.smoothing import FREEDOM_COST, smooth_by_groups
 PAIR_KNOTS, SCREEN_KNOTS, MAX_PAIR_NODES = 7, 5, 200
 # A pair's gain must be this many standard deviations above what noise would give.
 PAIR_EVIDENCE = 4.0
-# Solving costs the cube of the nodes, so very many inputs get fewer knots each.
-MAX_NODES = 800
+# Solving costs the cube of the nodes, so many inputs, or few rows, get fewer knots each.
+MAX_NODES, ROWS_PER_NODE = 800, 3
 MAX_NEWTON_STEPS, SAME_RISK = 15, 0.5
 # Log-odds beyond this count as this, which keeps the weights of separable classes from vanishing.
 MAX_LOG_ODDS = 10.0
@@ -71,7 +71,8 @@ class AdditiveBasis(Basis):
     @classmethod
     def choose(cls, inputs: Inputs, y: Floats, options: LearnerOptions, all_rows: int) -> Self:
         own = options.additive
-        knots = min(own.knots, max(4, all_rows // 5), max(4, MAX_NODES // max(1, len(inputs.numeric))))
+        nodes = min(MAX_NODES, all_rows // ROWS_PER_NODE)
+        knots = min(own.knots, max(4, min(all_rows // 5, nodes // max(1, len(inputs.numeric)))))
         logistic = own.link == "auto" and bool(np.all((y == 0) | (y == 1))) and y.min() < y.max()
         centre, unit = (0, 1) if logistic else centre_and_spread(y)
         supports = [[grid] for grid in grids_of(inputs, knots)]

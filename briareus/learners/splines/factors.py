@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from briareus import words
-from briareus.arrays import Floats, Ints
+from briareus.arrays import Floats, Ints, clipped
 from briareus.documents import Document
 from briareus.learners.base import Wording
 from briareus.learners.inputs import Inputs
@@ -78,19 +80,29 @@ def hinges(grid: Grid) -> Choices:
 
 def hats(grid: Grid) -> Choices:
     """At the first scale a hat spans the whole grid, and each later one halves the rows under it."""
-    shapes: list[tuple[Kind, list[float]]] = []
-    scales: list[int] = []
-    for scale in range((grid.size - 2).bit_length() + 1):
-        knots = [grid.knots[int(i)] for i in np.unique(np.linspace(0, grid.size - 1, 2**scale + 1).round())]
-        shapes += [("rise", knots[-2:]), ("fall", knots[:2])]
-        shapes += [("hat", knots[i : i + 3]) for i in range(len(knots) - 2)]
-        scales += [scale] * len(knots)
+    corners, scales = _hat_corners(grid.size)
 
     def factors(choice: int) -> list[Factor]:
-        return [Factor(column=grid.column, kind=shapes[choice][0], knots=shapes[choice][1])]
+        start, peak, stop = corners[choice].tolist()
+        kind: Kind = "fall" if start == peak else "rise" if peak == stop else "hat"
+        return [Factor(column=grid.column, kind=kind, knots=[grid.knots[i] for i in sorted({start, peak, stop})])]
 
     nodes = np.array(grid.knots)
-    return Choices(np.array([_shape(kind, knots, nodes) for kind, knots in shapes]), np.array(scales), factors)
+    start, peak, stop = nodes[corners.T, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        sides = np.where(nodes < peak, (nodes - start) / (peak - start), (stop - nodes) / (stop - peak))
+    return Choices(np.where(nodes == peak, 1, np.maximum(sides, 0)), scales, factors)
+
+
+@cache
+def _hat_corners(size: int) -> tuple[Ints, Ints]:
+    """The nodes at which each hat starts, peaks and stops, and its scale. Those at the ends have only one side."""
+    corners, scales = [], []
+    for scale in range((size - 2).bit_length() + 1):
+        nodes = np.pad(np.unique(np.linspace(0, size - 1, 2**scale + 1).round().astype(int)), 1, mode="edge")
+        corners.append(np.roll(sliding_window_view(nodes, 3), 1, axis=0))
+        scales += [scale] * len(corners[-1])
+    return np.concatenate(corners), np.array(scales)
 
 
 def label_sets(grid: Grid, inputs: Inputs, y: Floats) -> Choices:
@@ -113,4 +125,4 @@ def _shape(kind: Kind, knots: list[float], x: Floats) -> Floats:
     if kind == "hat":
         return np.minimum(_shape("rise", knots[:2], x), _shape("fall", knots[1:], x))
     zero, one = knots if kind == "rise" else knots[::-1]
-    return np.asarray((x.clip(knots[0], knots[1]) - zero) / (one - zero))
+    return np.asarray((clipped(x, knots[0], knots[1]) - zero) / (one - zero))

@@ -51,6 +51,8 @@ class ForwardPass:
         for values, scales, own in zip(self._values, self._scales, choices, strict=True):
             values[: len(own.values), : own.values.shape[1]], scales[: len(own.scales)] = own.values, own.scales
         self._paired = np.array([[own.paired] for own in choices]) & (np.arange(shape[1]) > 0)
+        self._covers = 1.0 * (self._values != 0)
+        self._squares, self._with_first = _pairs(self._values, self._values), _pairs(self._values, self._values[:, :1])
         # Friedman's end span: fewer rows than this under a term could be a run of noise. A larger table has
         # longer tails, so the span grows slowly with it.
         span = (3 + math.log2(20 * len(grids))) * max(1, len(y) / 400) ** (1 / 3)
@@ -128,25 +130,23 @@ class ForwardPass:
                 self._add_parent(term, values)
 
     def _add_parent(self, term: list[Factor], values: Floats) -> None:
-        place, choices = len(self._parents), self._values
+        place = len(self._parents)
         self._parents.append(term)
         self._parent_values[place] = values
-        rows, own, shared = _hat_moments(self._nodes, self._shares, values, choices.shape[2])
-
-        def with_itself(a: Floats, b: Floats) -> Floats:
-            neighbours = a[..., :-1] * b[..., 1:] + a[..., 1:] * b[..., :-1]
-            return np.asarray(np.matvec(a * b, own) + np.matvec(neighbours, shared[:, :-1]))
-
+        rows, own, shared = _hat_moments(self._nodes, self._shares, values, self._values.shape[2])
+        moments = np.concatenate([own, shared[:, :-1]], axis=1)
         products = self._products(values[None], self._vectors[: len(self.terms) + 2])[:, 0]
-        length, along = with_itself(choices, choices), products[1:]
+        length, along = np.matvec(self._squares, moments), products[1:]
         self._all.with_residual[place] = products[0]
-        self._all.length[place] = length - (along**2).sum(axis=0)
-        self._all.with_line[place] = with_itself(choices, choices[:, :1]) - (along * along[..., :1]).sum(axis=0)
+        self._all.length[place] = length - np.einsum("vgc,vgc->gc", along, along)
+        self._all.with_line[place] = np.matvec(self._with_first, moments) - np.einsum(
+            "vgc,vg->gc", along, along[..., 0]
+        )
         self._all.floor[place] = np.where(self._allowed(term, rows), INDEPENDENT * length + 1e-300, np.inf)
 
     def _allowed(self, term: list[Factor], rows: Floats) -> Bools:
         """An input appears once in a term, and a term needs rows; more of them if it is a product."""
-        under = np.matvec(self._values != 0, rows)
+        under = np.matvec(self._covers, rows)
         under = np.where(self._paired, np.minimum(under, rows[0].sum() - under), under)
         used = {factor.column for factor in term}
         unused = np.array([[grid.column not in used] for grid in self._grids])
@@ -156,6 +156,11 @@ class ForwardPass:
         """(vectors, parents, grids, choices): each vector's scalar product with each of these parents' candidates."""
         sums = _hat_sums(self._nodes, self._shares, parents, vectors, self._values.shape[2])
         return (self._values @ sums).transpose(2, 0, 1).reshape(len(vectors), len(parents), *self._scales.shape)
+
+
+def _pairs(a: Floats, b: Floats) -> Floats:
+    """In the product of two factors, the weight of each hat × itself, and then of each × the next."""
+    return np.concatenate([a * b, a[..., :-1] * b[..., 1:] + a[..., 1:] * b[..., :-1]], axis=-1)
 
 
 @summing_kernel

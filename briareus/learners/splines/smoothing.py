@@ -94,6 +94,8 @@ def ridge_fit(gram: Floats, ridge: Floats) -> tuple[Floats, Floats, float, float
 
 
 def _inverse(matrix: Floats) -> Floats:
-    """Of a positive definite matrix, in a third of the time of a general inverse."""
-    root, _ = scipy.linalg.lapack.dtrtri(np.linalg.cholesky(matrix).T)
-    return np.asarray(root @ root.T)
+    """Of a positive definite matrix, in a fraction of the time of a general inverse."""
+    upper, _ = scipy.linalg.lapack.dpotri(np.linalg.cholesky(matrix).T, overwrite_c=True)
+    inverse: Floats = upper + upper.T
+    np.fill_diagonal(inverse, upper.diagonal())
+    return inverse
