@@ -1,10 +1,13 @@
 """Least-squares pieces that several learners share."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 
 from briareus.arrays import Bools, Floats
+
+Number = TypeVar("Number", float, Floats)
 
 
 def standardise(columns: Floats) -> tuple[Floats, Floats, Floats]:
@@ -64,6 +67,7 @@ def independent(gram: Floats) -> list[int]:
     return kept
 
 
-def gcv(squared_error: float, rows: float, freedom: float) -> float:
+def gcv(squared_error: Number, rows: float, freedom: Number) -> Number:
     """Generalised cross-validation: the mean squared error to expect on new rows. Huge if no freedom is left."""
-    return squared_error / rows / max(1 - freedom / rows, 1e-9) ** 2
+    score: Number = squared_error / rows / np.maximum(1 - freedom / rows, 1e-9) ** 2
+    return score

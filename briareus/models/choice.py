@@ -25,19 +25,20 @@ def contest(output: Output, pairings: Sequence[tuple[Space, Axis]]) -> tuple[lis
     """Every entrant, each learner's best, and the winner. The first of `pairings` is the columns as they are."""
     everyone: list[Entrant] = []
     leaders: list[Entrant] = []
+    beaten: list[Entrant] = []
     for learner in _contenders(output):
-        own = pairings
-        if LEARNERS[learner].costly and leaders:
-            leading = _champion(leaders).axis
-            own = [pairing for pairing in pairings if pairing is pairings[0] or pairing[1] is leading]
+        own, champion = pairings, _champion(leaders) if leaders else None
+        if champion and LEARNERS[learner].costly:
+            own = [pairing for pairing in pairings if pairing is pairings[0] or pairing[1] is champion.axis]
         entrants = [Entrant(output, learner, space, axis) for space, axis in own]
-        finalists = _finalists(entrants, output)
-        for entrant in finalists:
-            entrant.run(output.folds)
-            entrant.trial = entrant.trial.model_copy(update={"finalist": True})
+        qualified = _qualified(entrants, output)
+        if finalists := [entrant for entrant in qualified if _runs_every_fold(entrant, champion)]:
+            leaders.append(_best_scaled(finalists))
+        else:
+            beaten.append(_best_scaled(qualified))
         everyone += entrants
-        leaders.append(_best_scaled(finalists))
-    return everyone, sorted(leaders, key=lambda leader: _cost(leader.trial)), _champion(leaders)
+    league = sorted(leaders + beaten, key=lambda entrant: (not entrant.trial.finalist, _cost(entrant.trial)))
+    return everyone, league, _champion(leaders)
 
 
 def _contenders(output: Output) -> list[str]:
@@ -49,7 +50,7 @@ def _contenders(output: Output) -> list[str]:
     return [name for name in names if not (LEARNERS[name].costly and len(output.column.levels) > FEW_LABELS)]
 
 
-def _finalists(entrants: list[Entrant], output: Output) -> list[Entrant]:
+def _qualified(entrants: list[Entrant], output: Output) -> list[Entrant]:
     """The best in the qualifying round by each of three measures, which often agree."""
     if len(entrants) == 1 or output.qualifying == output.folds:
         return entrants
@@ -60,6 +61,20 @@ def _finalists(entrants: list[Entrant], output: Output) -> list[Entrant]:
     by_median = min(entrants, key=lambda entrant: entrant.trial.held_out.median_quantile_error)
     best = _best_scaled(entrants), by_mean, by_median
     return [entrant for entrant in entrants if entrant in best]
+
+
+def _runs_every_fold(entrant: Entrant, champion: Entrant | None) -> bool:
+    """It stops once it is behind a simpler learner by more than chance, since it would have to end well ahead."""
+    folds = entrant.output.folds
+    if champion and champion.trial.bits is None:
+        for count in range(len(entrant.output.qualifying), len(folds)):
+            entrant.run(folds[:count])
+            gaps = entrant.errors**2 - champion.errors[: len(entrant.errors)] ** 2
+            if gaps.mean() > gaps.std() / np.sqrt(len(gaps)):
+                return False
+    entrant.run(folds)
+    entrant.trial = entrant.trial.model_copy(update={"finalist": True})
+    return True
 
 
 def _best_scaled(entrants: Sequence[Entrant]) -> Entrant:

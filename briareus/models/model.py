@@ -78,7 +78,7 @@ class Trial(Document):
     bits: float | None
     """With `criterion: bits`, the size of the model and of the corrections for every sampled row."""
     finalist: bool = False
-    """If not, it lost in a qualifying round on fewer rows, and its figures are from that."""
+    """If not, it fell behind and was stopped early, so its figures are from fewer rows."""
     chosen: bool = False
 
 

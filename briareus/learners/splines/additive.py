@@ -25,7 +25,7 @@ PAIR_KNOTS, SCREEN_KNOTS, MAX_PAIR_NODES = 7, 5, 200
 # A pair's gain must be this many standard deviations above what noise would give.
 PAIR_EVIDENCE = 4.0
 # Solving costs the cube of the nodes, so many inputs, or few rows, get fewer knots each.
-MAX_NODES, ROWS_PER_NODE = 800, 3
+MAX_NODES, ROWS_PER_NODE = 800, 2
 MAX_NEWTON_STEPS, SAME_RISK = 15, 0.5
 # Log-odds beyond this count as this, which keeps the weights of separable classes from vanishing.
 MAX_LOG_ODDS = 10.0

@@ -160,10 +160,8 @@ class _Space:
     def fit(self, points: Floats, y: Floats, centres: Floats) -> tuple[Floats, Smoothed]:
         # The constraint Pᵀc = 0 makes the penalty cᵀAc positive; in these modes it is a plain sum of squares.
         at_centres = self.polynomial(centres)
-        allowed = scipy.linalg.null_space(at_centres.T)
-        strengths, directions = np.linalg.eigh(allowed.T @ self.radial(centres, centres) @ allowed)
-        strong = strengths > 1e-11 * max(strengths.max(initial=0), 1)
-        modes, free = allowed @ (directions[:, strong] / np.sqrt(strengths[strong])), at_centres.shape[1]
+        allowed, free = scipy.linalg.null_space(at_centres.T), at_centres.shape[1]
+        modes = allowed @ _whitening(allowed.T @ self.radial(centres, centres) @ allowed)
         gram = np.zeros((free + modes.shape[1] + 1,) * 2)
         for run in _runs(points, centres):
             values = np.column_stack([self.polynomial(points[run]), self.radial(points[run], centres) @ modes, y[run]])
@@ -197,6 +195,16 @@ class _Space:
         # The thin-plate kernel has no width.
         others = [width for width in WIDTHS if width != best[3] and self.options.kernel != "thin_plate"]
         return min([best, *(tried(best[1], width) for width in others)], key=lambda own: own[0])[1]
+
+
+def _whitening(penalty: Floats) -> Floats:
+    """Columns under which `penalty` is the identity, without those that it weighs by no more than rounding."""
+    whitening, least = np.zeros(penalty.shape), 1e-13 * max(penalty.trace(), 100)
+    if penalty.diagonal().max(initial=0) <= least:
+        return whitening[:, :0]
+    root, order, rank, _ = scipy.linalg.lapack.dpstrf(penalty, tol=least)
+    whitening[order[:rank] - 1, :rank] = scipy.linalg.lapack.dtrtri(np.triu(root[:rank, :rank]))[0]
+    return whitening[:, :rank]
 
 
 def _runs(points: Floats, centres: Floats) -> list[slice]:

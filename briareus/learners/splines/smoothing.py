@@ -18,6 +18,8 @@ FREEDOM_COST = 1.4
 NOISE_FLOOR = 1e-11
 # Penalties stay within e to this power of their first guess.
 LOG_RANGE = 14.0
+# Those tried on a spectrum, as shares of its sum.
+PENALTIES = np.logspace(2, -13, 151)
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,12 @@ def smooth_by_spectrum(gram: Floats, free: int, rows: float) -> Smoothed:
     strengths, directions = np.linalg.eigh(rest[:-1, :-1])
     strengths, along = np.maximum(strengths, 0), rest[-1, :-1] @ directions
     # Subtraction has left rounding of the size of the original entries, and the penalty must drown it.
-    penalties = (gram.diagonal()[free:-1].sum() or 1.0) * np.logspace(2, -13, 151)
+    penalties = (gram.diagonal()[free:-1].sum() or 1.0) * PENALTIES
     shrunk = strengths + penalties[:, None]
     freedoms = np.sum(inverse * gram[:free, :free]) + (strengths / shrunk).sum(axis=1)
     errors = rest[-1, -1] - (along**2 * (shrunk + penalties[:, None]) / shrunk**2).sum(axis=1)
     errors = np.maximum(errors, NOISE_FLOOR * gram[-1, -1])
-    scores = [gcv(error, rows, FREEDOM_COST * freedom) for error, freedom in zip(errors, freedoms, strict=True)]
+    scores = gcv(errors, rows, FREEDOM_COST * freedoms)
     best = int(np.argmin(np.where(FREEDOM_COST * freedoms < rows, scores, np.inf)))
     ridge = directions @ (along / shrunk[best])
     coefficients = np.append(explained[:, -1] - explained[:, :-1] @ ridge, ridge)
