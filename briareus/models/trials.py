@@ -62,6 +62,9 @@ class Output:
         # A fold of its own pays only if it is much smaller, for the finalists need the first fold in any case.
         if len(first.fitted) > 2 * QUALIFYING_ROWS:
             self.qualifying = [Fold(first.fitted[:QUALIFYING_ROWS], first.held[:HELD_OUT_ROWS])]
+        # Fewer rows would lose the rare labels, which is where trials differ.
+        if column.nominal:
+            self.qualifying = self.folds
 
 
 @dataclass(eq=False)

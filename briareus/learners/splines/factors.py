@@ -9,8 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from briareus import words
-from briareus.arrays import Floats, Ints, clipped
+from briareus.arrays import Floats, Ints
 from briareus.documents import Document
+from briareus.kernels import kernel
 from briareus.learners.base import Wording
 from briareus.learners.inputs import Inputs
 from briareus.learners.splines.grids import Grid
@@ -36,7 +37,8 @@ class Factor(Document):
         if self.kind == "levels":
             codes = [inputs.columns[place].levels.index(level) for level in self.levels]
             return np.isin(inputs.raw[place], codes).astype(float)
-        return _shape(self.kind, self.knots, inputs.scaled[place])
+        peak = self.knots[self.kind != "fall"]
+        return _tent(inputs.scaled[place], self.knots[0], peak, self.knots[-1])
 
     def describe(self, wording: Wording, as_hinge: bool) -> tuple[str, float]:
         """A formula, and how many times this factor it is."""
@@ -88,10 +90,7 @@ def hats(grid: Grid) -> Choices:
         return [Factor(column=grid.column, kind=kind, knots=[grid.knots[i] for i in sorted({start, peak, stop})])]
 
     nodes = np.array(grid.knots)
-    start, peak, stop = nodes[corners.T, None]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        sides = np.where(nodes < peak, (nodes - start) / (peak - start), (stop - nodes) / (stop - peak))
-    return Choices(np.where(nodes == peak, 1, np.maximum(sides, 0)), scales, factors)
+    return Choices(np.array([_tent(nodes, *own) for own in nodes[corners].tolist()]), scales, factors)
 
 
 @cache
@@ -121,8 +120,12 @@ def label_sets(grid: Grid, inputs: Inputs, y: Floats) -> Choices:
     return Choices(np.pad(1.0 * members, ((0, 0), (0, 1))), np.zeros(len(members), np.int64), factors)
 
 
-def _shape(kind: Kind, knots: list[float], x: Floats) -> Floats:
-    if kind == "hat":
-        return np.minimum(_shape("rise", knots[:2], x), _shape("fall", knots[1:], x))
-    zero, one = knots if kind == "rise" else knots[::-1]
-    return np.asarray((clipped(x, knots[0], knots[1]) - zero) / (one - zero))
+@kernel
+def _tent(x: Floats, start: float, peak: float, stop: float) -> Floats:
+    """1 at `peak`, and 0 beyond `start` and `stop`. On a side that has no width it stays at 1."""
+    up, down = 1 / (peak - start) if start < peak else 0.0, 1 / (stop - peak) if peak < stop else 0.0
+    values = np.empty(len(x))
+    for i in range(len(x)):
+        inside = (x[i] > start or up == 0) and (x[i] < stop or down == 0)
+        values[i] = max(1 - max((peak - x[i]) * up, (x[i] - peak) * down), 0.0) if inside else 0.0
+    return values

@@ -90,6 +90,8 @@ class ForwardPass:
         count = len(self._parents)
         length, with_line = self._all.length[:count], self._all.with_line[:count]
         with_residual, floor = self._all.with_residual[:count], self._all.floor[:count]
+        if not self._paired.any():
+            return np.asarray((length > floor) * with_residual**2 / np.maximum(length, floor))
         # A hinge and its mirror image span the line and that hinge, so take the line out first.
         line_length, line_residual = length[..., :1], with_residual[..., :1]
         new_line = self._paired & (line_length > floor[..., :1])

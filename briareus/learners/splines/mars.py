@@ -3,6 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
+from operator import imul
 from typing import ClassVar, Literal, Self, cast
 
 import numpy as np
@@ -22,6 +24,8 @@ from briareus.learners.splines.smoothing import ridge_fit
 
 # A power of two and one, so that hats halve evenly.
 KNOTS = 65
+# With fewer rows than this, the narrowest hats would hold too few to be of use, so there are half as many knots.
+FEW_ROWS = 1000
 
 
 class MarsTerm(Document):
@@ -115,7 +119,8 @@ class TermBasis(Basis):
     def choose(cls, inputs: Inputs, y: Floats, options: LearnerOptions, all_rows: int) -> Self:
         own, local = options.mars, cls.local
         centre, unit = centre_and_spread(y)
-        target, grids, terms = (y - centre) / unit, grids_of(inputs, KNOTS), []
+        knots = KNOTS // 2 + 1 if local and all_rows < FEW_ROWS else KNOTS
+        target, grids, terms = (y - centre) / unit, grids_of(inputs, knots), []
         if grids:
             numeric = hats if local else hinges
             choices = [numeric(grid) if grid.kind == "value" else label_sets(grid, inputs, target) for grid in grids]
@@ -128,9 +133,10 @@ class TermBasis(Basis):
         """The scalar products of the constant, the terms and the target."""
         sums = np.zeros((len(self.terms) + 2, len(self.terms) + 2))
         for run, part in inputs.runs(RUN_ROWS):
-            values = np.array(
-                [*(_product(term, part) for term in [[], *self.terms]), (y[run] - self.centre) / self.unit]
-            )
+            values = np.empty((len(sums), len(part)))
+            for own, term in zip(values, [[], *self.terms], strict=False):
+                own[:] = _product(term, part)
+            values[-1] = (y[run] - self.centre) / self.unit
             sums += values @ values.T
         return sums
 
@@ -182,7 +188,7 @@ def prune(gram: Floats, rows: float, penalty: float) -> list[int]:
 
 
 def _product(factors: Sequence[Factor], inputs: Inputs) -> Floats:
-    return math.prod((factor.of(inputs) for factor in factors), start=np.ones(len(inputs)))
+    return reduce(imul, (factor.of(inputs) for factor in factors)) if factors else np.ones(len(inputs))
 
 
 def _anova(terms: list[list[Factor]], coefficients: Floats, covariance: Floats, unit: float) -> list[AnovaFunction]:
