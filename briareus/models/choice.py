@@ -37,7 +37,7 @@ def contest(output: Output, pairings: Sequence[tuple[Space, Axis]]) -> tuple[lis
         else:
             beaten.append(_best_scaled(qualified))
         everyone += entrants
-    league = sorted(leaders + beaten, key=lambda entrant: (not entrant.trial.finalist, _cost(entrant.trial)))
+    league = sorted(leaders + beaten, key=lambda entrant: _cost(entrant.trial))
     return everyone, league, _champion(leaders)
 
 

@@ -77,7 +77,7 @@ class ModelReport(Document):
     held_out: HeldOut
     trials: list[Trial]
     league: list[Trial]
-    """Each learner's best trial: finalists first, then by held-out error. Only `auto` tries more than one."""
+    """Each learner's best trial, the least held-out error first. Only `auto` tries more than one learner."""
     text: str
     formula: Formula
 

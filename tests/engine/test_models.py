@@ -231,3 +231,11 @@ def test_the_number_of_threads_changes_nothing():
     one, three = (analyze(table, threads=threads) for threads in (1, 3))
     assert one.results.model_dump_json() == three.results.model_dump_json()
     assert_frame_equal(one.errors(), three.errors(), check_exact=True)
+
+
+def test_only_the_best_scalings_of_a_qualifying_round_are_tried_on_more_rows():
+    x, z, noise = np.random.default_rng(0).lognormal(size=(3, 6000))
+    trials = model(analyze({"x": x, "z": z, "y": x * z * noise**0.05}, manual("x", "z")), "y").trials
+    assert [trial.output for trial in trials if trial.chosen] == ["log(y)"]
+    assert {(trial.finalist, trial.held_out.rows) for trial in trials} == {(True, 1500), (False, 1000)}
+    assert all(trial.finalist for trial in trials if trial.chosen)

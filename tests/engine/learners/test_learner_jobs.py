@@ -77,6 +77,10 @@ def test_auto_gives_each_output_the_simplest_learner_that_suits_it():
     assert sorted(trial.learner for trial in league) == sorted(LEARNERS)
     assert np.all(np.diff([trial.held_out.mean_sq_quantile_error for trial in league]) >= 0)
     assert [trial.learner for trial in league if trial.chosen] == ["additive"]
+    # Those that fall behind a simpler learner are not run on every fold.
+    stepped = {trial.learner: trial for trial in model_of(analysis, "stepped").league}
+    assert (stepped["tree"].finalist, stepped["tree"].held_out.rows) == (True, 600)
+    assert (stepped["rbf"].finalist, stepped["rbf"].held_out.rows) == (False, 150)
 
 
 @pytest.mark.parametrize("learner", ["linear", "lav"])
