@@ -21,7 +21,7 @@ from briareus.table.inference.surveys import Survey
 from briareus.table.inference.typed import Typed
 from briareus.table.inference.types import survey_as, survey_column, type_column
 from briareus.table.limits import Limits
-from briareus.table.names import bare_name, column_name
+from briareus.table.names import bare_name, column_name, is_named_as_code
 from briareus.table.options import ColumnOptions, ReadingOptions
 from briareus.table.rows import NO_CELLS, UNREADABLE, Cells, Rows, Table
 from briareus.table.sources import Source
@@ -31,7 +31,10 @@ _NOTHING_GIVEN = ColumnOptions()
 
 def read_table(source: Source, reading: ReadingOptions, given: dict[str, ColumnOptions], limits: Limits) -> Table:
     """Find each column's type and role from its cells, unless `given`."""
-    grid = read_grid(source, reading, limits)
+    labelled = {
+        column_name(name) for name, own in given.items() if own.type in ("nominal", "text") or own.role == "key"
+    }
+    grid = read_grid(source, reading, limits, wants_text=lambda name: name in labelled or is_named_as_code(name))
     given = _by_known_name(given, grid.columns)
     surveys = {name: survey_column(grid, name, given.get(name, _NOTHING_GIVEN)) for name in grid.columns}
     conventions = Conventions(surveys, grid, reading)
@@ -56,7 +59,8 @@ def read_like(
 
     Of `given`, only further spellings of a missing cell apply: types and roles are the earlier job's.
     """
-    grid = read_grid(source, reading, limits)
+    labelled = {bare_name(column.name) for column in columns if column.nominal or column.role == "key"}
+    grid = read_grid(source, reading, limits, wants_text=lambda name: bare_name(name) in labelled)
     found = _matched(columns, grid)
     given = _by_known_name(given, [*grid.columns, *(column.name for column in columns)])
     columns = [
@@ -95,7 +99,7 @@ def original_cells(
 
     It takes the arguments of `read_table`, though nothing that is `given` for a column changes the rows.
     """
-    grid = read_grid(source, reading, limits, all_text=True)
+    grid = read_grid(source, reading, limits, wants_text=lambda _: True)
     return pl.DataFrame({name: grid.text(name) for name in grid.columns})
 
 

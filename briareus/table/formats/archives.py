@@ -2,22 +2,28 @@
 
 import gzip
 import io
+import shutil
 import zipfile
 from typing import IO
 
 from briareus.errors import UnreadableFile
 from briareus.table.limits import Limits
 
+# A larger file is measured to its end before it is kept, so that a refusal takes little memory.
+_KEPT_UNMEASURED = 2**28
+
 
 def gunzipped(content: bytes, limits: Limits) -> bytes:
-    # Measured first without being kept, so that a refusal takes no memory.
-    size = 0
+    kept, size = io.BytesIO(), 0
     with gzip.open(io.BytesIO(content)) as stream:
         while block := stream.read(2**20):
-            size += len(block)
-            limits.require_expansion(len(content), size)
-        stream.seek(0)
-        return stream.read(size)
+            limits.require_expansion(len(content), size := size + len(block))
+            if size <= _KEPT_UNMEASURED:
+                kept.write(block)
+        if kept.tell() < size:
+            stream.seek(kept.tell())
+            shutil.copyfileobj(stream, kept)
+    return kept.getvalue()
 
 
 class Archive:

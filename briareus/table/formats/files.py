@@ -4,6 +4,7 @@ import codecs
 import gzip
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 
 import charset_normalizer
@@ -40,15 +41,15 @@ _OTHER_FORMATS = {
 }
 
 
-def read_grid(source: Source, options: ReadingOptions, limits: Limits, *, all_text: bool = False) -> Grid:
-    """`all_text` keeps a text file's numbers as they are spelled."""
+def read_grid(source: Source, options: ReadingOptions, limits: Limits, wants_text: Callable[[str], bool]) -> Grid:
+    """`wants_text` tells by name which columns will be needed as spelled, to spare a text file a pass for each."""
     if isinstance(source, pl.DataFrame):
         grid = frame_grid(source, Dialect(format="frame"), limits)
     else:
         limits.require("upload_bytes", len(source))
         try:
             content, compression = _unpacked(source, limits)
-            grid = _read_file(content, options, limits, all_text)
+            grid = _read_file(content, options, limits, wants_text)
         except _DAMAGE:
             raise UnreadableFile("The file is damaged, cut short or locked by a password; save it again.") from None
         grid = replace(grid, dialect=grid.dialect.model_copy(update={"compression": compression}))
@@ -60,7 +61,7 @@ def read_grid(source: Source, options: ReadingOptions, limits: Limits, *, all_te
     return grid
 
 
-def _read_file(content: bytes, options: ReadingOptions, limits: Limits, all_text: bool) -> Grid:
+def _read_file(content: bytes, options: ReadingOptions, limits: Limits, wants_text: Callable[[str], bool]) -> Grid:
     if content.startswith(b"PAR1") and b"\0" in content[:1000]:
         return read_parquet(content, limits)
     if content.startswith(_ZIP):
@@ -73,7 +74,7 @@ def _read_file(content: bytes, options: ReadingOptions, limits: Limits, all_text
     text, encoding = _as_utf8(content, options.encoding)
     if is_json(text):
         return read_json(text, encoding, limits)
-    return read_delimited(text, encoding, options, limits, all_text)
+    return read_delimited(text, encoding, options, limits, wants_text)
 
 
 def _unpacked(content: bytes, limits: Limits) -> tuple[bytes, str | None]:

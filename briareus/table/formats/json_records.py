@@ -3,7 +3,6 @@
 import json
 import re
 from contextlib import suppress
-from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -31,7 +30,6 @@ _START = re.compile(_LEAD + rb'(\{\s*["}]|\[\s*[\[\]{])')
 _OPENING = re.compile(_LEAD + rb'(?P<array>(?P<object>\{\s*"[^"]*"\s*:\s*(?=\[\s*\{))?\[\s*)?')
 _GAP, _TEXT_GAP = re.compile(rb"\s*,?\s*"), re.compile(r"\s*,?\s*")
 _END_OF_ITEM, _END_OF_LINE = re.compile(rb"}(?=\s*,\s*{)"), re.compile(rb"}(?=\r?\n\s*{)")
-_decoded = partial(from_json, cache_strings="keys")
 
 
 def is_json(text: bytes) -> bool:
@@ -80,12 +78,11 @@ class _Decoder:
         end = (_END_OF_ITEM if self.closing else _END_OF_LINE).search(text, start + size, start + _LONGEST_RECORD)
         stop = end.end() if end else text.rfind(b"}", start, text.rfind(b"]") if self.closing else None) + 1
         # What looks like the end of a record may lie within one, and then the block is not JSON.
-        with suppress(ValueError):
-            if start < stop < start + _LONGEST_RECORD:
-                records, lines = self._at_once(text[start:stop])
-                if set(map(type, records)) == {dict}:
-                    self._move_to(stop)
-                    return records, lines
+        if start < stop < start + _LONGEST_RECORD:
+            with suppress(ValueError):
+                batch = self._at_once(text[start:stop])
+                self._move_to(stop)
+                return batch
         return self._one_by_one(size)
 
     def require_end(self) -> None:
@@ -95,11 +92,15 @@ class _Decoder:
             )
 
     def _at_once(self, block: bytes) -> _Batch:
-        if self.closing:
-            return _decoded(b"[%b]" % block), []
-        texts = block.split(b"\n")
-        lines = [line for line, text in enumerate(texts, self._line) if text.strip()]
-        return list(map(_decoded, filter(bytes.strip, texts))), lines
+        lines = []
+        if not self.closing:
+            texts = block.split(b"\n")
+            lines = [line for line, text in enumerate(texts, self._line) if text.strip()]
+            block = b",".join(text for text in texts if text.strip())
+        records = from_json(b"[%b]" % block, cache_strings="keys")
+        if set(map(type, records)) != {dict} or not (self.closing or len(records) == len(lines)):
+            raise ValueError("The block is not plain records, in an array or one a line.")
+        return records, lines
 
     def _one_by_one(self, size: int) -> _Batch:
         """Several times slower, but it takes records in any layout, and finds the line of a fault."""

@@ -14,8 +14,9 @@ class Conventions:
     def __init__(self, surveys: Mapping[str, Survey | Spellings], grid: Grid, options: ReadingOptions) -> None:
         votes: dict[str, Counter[str]] = {"decimal": Counter(), "date_order": Counter()}
         for name, survey in surveys.items():
-            if not isinstance(survey, Spellings) and (name not in grid.true_numbers or survey.dated):
-                votes[_convention(survey)] += survey.evidence.votes
+            if not isinstance(survey, Spellings):
+                own = survey.evidence.votes
+                votes[_convention(survey)] += own - Counter({".": own["."]}) if name in grid.true_numbers else own
         self._given = {"decimal": options.decimal, "date_order": options.date_order}
         self._of_file = {name: self._given[name] or _winner(counts) for name, counts in votes.items()}
         self._at_odds = {name: bool(counts) and not self._of_file[name] for name, counts in votes.items()}

@@ -15,7 +15,8 @@ import polars as pl
 import pytest
 
 from briareus.errors import BriareusError, LimitExceeded, UnknownColumn, UnreadableFile
-from briareus.table.formats import json_records
+from briareus.table.formats import archives, json_records
+from briareus.table.limits import Limits
 from tests.engine.table.support import assert_same, column, messages, read, rows_of, saved, values, workbook, zipped
 from tests.support.tables import csv, edited, orders
 
@@ -98,6 +99,12 @@ def test_empty_rows_are_left_out_of_every_format_and_lines_still_count_them(sour
     assert values(table, "qty") == values(CLEAN, "qty")
     if table.dialect.format not in ("csv", "xlsx"):
         assert f"lines {first_line + 20}, {first_line + 21} and" in messages(table, "lines_left_out")[0]
+
+
+def test_a_large_gzip_is_read_whole_once_it_is_measured(monkeypatch):
+    monkeypatch.setattr(archives, "_KEPT_UNMEASURED", 2**20)
+    content = bytes(range(251)) * 10_000
+    assert archives.gunzipped(gzip.compress(content), Limits()) == content
 
 
 def test_an_open_file_is_read():

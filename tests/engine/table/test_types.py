@@ -1,6 +1,7 @@
 """Each column's type and role."""
 
 from datetime import date, timedelta
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import pytest
 
 from briareus.errors import InvalidOptions, UnknownColumn
 from briareus.table.errors import AmbiguousDates, AmbiguousNumbers
-from tests.engine.table.support import assert_same, column, lone, messages, read, values
+from tests.engine.table.support import assert_same, column, lone, messages, read, read_as, values
 from tests.support.tables import orders
 
 RNG = np.random.default_rng(0)
@@ -201,6 +202,14 @@ def test_consecutive_numbers_that_another_column_follows_are_a_measurement(follo
 
 def test_a_running_number_is_not_redeemed_by_the_dates_that_it_follows():
     assert column(read({"n": list(range(ROWS)), "day": DAYS}), "n").role == "key"
+
+
+def test_columns_of_codes_do_not_each_cost_a_pass_over_the_file():
+    frame = pl.DataFrame({f"part {place} id": [n % 7 for n in SHUFFLED] for place in range(5)} | {"size": SHUFFLED})
+    with mock.patch.object(pl, "read_csv", wraps=pl.read_csv) as read_csv:
+        table = read(frame.write_csv(), {"size": {"type": "nominal"}})
+        read_as(table, frame.write_csv())
+    assert ({own.type for own in table.columns}, read_csv.call_count) == ({"nominal"}, 2)
 
 
 def test_every_decision_can_be_overridden():

@@ -74,6 +74,11 @@ def test_true_numbers_do_not_settle_the_mark_of_numbers_typed_as_text():
         read(workbook({"Sheet": rows}))
 
 
+def test_commas_typed_among_true_numbers_settle_it():
+    rows = [["mixed", "typed"], *([f"{n},5" if n % 2 else n + 0.5, f"{n + 1}.250"] for n in STEPS)]
+    assert values(read(workbook({"Sheet": rows})), "typed") == [n * 1000 + 1250 for n in STEPS]
+
+
 TEXTS = ["a & b", "<c>", 'say "hi"', "it's", "two\nlines", " é 東京 ", "_x0041_", "&amp;", "bell\x07"]
 ROWS = [["text", "n", "flag"], *([TEXTS[n % 9], n + 0.1, n % 2 == 0] for n in STEPS)]
 BOOK = workbook({"Sheet": ROWS})

@@ -40,14 +40,17 @@ class Parsing:
         return cls([_TEXT] * width)
 
 
-def plan_parsing(body: Body, rows: list[list[str]], decimal: DecimalMark | None) -> Parsing:
+def plan_parsing(body: Body, rows: list[list[str]], wants_text: list[bool], decimal: DecimalMark | None) -> Parsing:
     """From the first few `rows`. Fractions are parsed only if those leave no doubt about the decimal mark."""
     kinds, fractions = [], []
-    for cells in zip(*(row[: body.width] for row in rows if len(row) >= body.width), strict=True):
+    whole_rows = [row for row in rows if len(row) >= body.width]
+    for is_text, *cells in zip(wants_text, *whole_rows, strict=False):
         gap = min((cell for cell in cells if cell and cell.casefold() in NO_VALUE), default="")
         values = [cell for cell in cells if cell and cell != gap]
         listed = "\n".join(values) + "\n"
-        if _WHOLE.fullmatch(listed):
+        if is_text:
+            kinds.append(_TEXT)
+        elif _WHOLE.fullmatch(listed):
             # Digits of one width may be a code whose leading zeros come further down.
             one_width = len(set(map(len, values))) == 1 and len(values[0]) > 2
             kinds.append(_TEXT if one_width else (pl.Int64(), gap))
@@ -66,8 +69,8 @@ def plan_parsing(body: Body, rows: list[list[str]], decimal: DecimalMark | None)
     ):
         # Whole numbers too, as fractions may come further down.
         kinds = [_TEXT if kind == pl.String else (pl.Float64(), gap) for kind, gap in kinds]
-        return Parsing(kinds or [_TEXT] * body.width, mark)
-    return Parsing([_TEXT if kind == pl.Float64 else (kind, gap) for kind, gap in kinds] or [_TEXT] * body.width)
+        return Parsing(kinds, mark)
+    return Parsing([_TEXT if kind == pl.Float64 else (kind, gap) for kind, gap in kinds])
 
 
 def read_quickly(body: Body, parsing: Parsing) -> Parsed | None:
@@ -117,7 +120,7 @@ def _columns(body: Body, parsing: Parsing) -> list[pl.Series] | None:
             if "more fields" in str(error):
                 return None
             # A stray cell among numbers must not cost the other columns their types.
-            cells = _polars(body, as_text)
+            cells = _polars(body, wants_text)
             for place, kind in enumerate(parsing.kinds):
                 cells[place] = _narrowed(cells[place], kind, parsing.decimal)
         # Only text tells a row of NAs from an empty row.

@@ -1,6 +1,7 @@
 """From a text file to a grid, with a word on every line whose cells may be out of place."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +11,13 @@ from briareus.arrays import Ints
 from briareus.documents import Notice
 from briareus.table.errors import ExtraFields
 from briareus.table.formats.delimited.carefully import Body, Parsed, read_carefully, read_head
-from briareus.table.formats.delimited.quickly import Parsing, count_of, plan_parsing, read_column, read_quickly
+from briareus.table.formats.delimited.quickly import count_of, plan_parsing, read_column, read_quickly
 from briareus.table.formats.delimited.separators import NO_SEPARATOR, usual_width
 from briareus.table.grid import Grid
 from briareus.table.layout.header import find_layout, head_rows, named_lines
 from briareus.table.layout.trimming import trimmed_grid
 from briareus.table.limits import Limits
+from briareus.table.names import unique_names
 from briareus.table.options import ReadingOptions
 from briareus.table.rows import Dialect
 
@@ -24,7 +26,9 @@ _SEPARATOR_LINE = re.compile(rb'"?sep=([\t -~])"?[,;\t]*(?:\r\n?|\n)')
 _GLANCE = 40
 
 
-def read_delimited(text: bytes, encoding: str, options: ReadingOptions, limits: Limits, all_text: bool) -> Grid:
+def read_delimited(
+    text: bytes, encoding: str, options: ReadingOptions, limits: Limits, wants_text: Callable[[str], bool]
+) -> Grid:
     separator = options.separator
     # Excel's own way to name the separator. It does not show that line, so neither is it counted here.
     if declared := _SEPARATOR_LINE.match(text):
@@ -39,7 +43,8 @@ def read_delimited(text: bytes, encoding: str, options: ReadingOptions, limits: 
         # Line ends, some perhaps inside cells, bound the rows before any memory is spent on them.
         limits.require_shape(count_of(ord("\n"), text) - first, body.width)
 
-    parsing = Parsing.as_text(body.width) if all_text else plan_parsing(body, rows[:_GLANCE], options.decimal)
+    names, _ = unique_names(layout.headings or [""] * body.width)
+    parsing = plan_parsing(body, rows[:_GLANCE], list(map(wants_text, names)), options.decimal)
     parsed = (read_quickly(body, parsing) if rows else None) or read_carefully(body, first, options.last_row, limits)
     overfull = parsed.overfull[parsed.overfull + first <= (options.last_row or np.inf)]
     if len(overfull) and parsed.fields is not None and options.extra_fields == "refuse":
