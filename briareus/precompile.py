@@ -1,9 +1,11 @@
 """Compile the kernels ahead of the first job: `python -m briareus.precompile`."""
 
+import io
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from briareus.analysis import analyze
 from briareus.options import Options
@@ -38,6 +40,9 @@ def example() -> dict[str, Any]:
 def precompile(only_defaults: bool = False) -> None:
     for options in [{}] if only_defaults else each_choice():
         analyze(example(), options)
+    if not only_defaults:
+        pl.DataFrame(example()).write_excel(workbook := io.BytesIO())
+        analyze(workbook.getvalue())
 
 
 if __name__ == "__main__":

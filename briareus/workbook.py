@@ -48,7 +48,7 @@ def _typed(source: Source, options: Options, limits: Limits, columns: list[Colum
     """Each column's `text`, and its `number` where Excel can hold the cell as one without losing anything."""
     arguments = source, options.reading, options.columns, limits
     cells, typed = read_like(*arguments, columns).rows.cells, {}
-    numeric = {column.name: column for column in columns if column.usable and not column.nominal and not column.unit}
+    numeric = {c.name: c for c in columns if c.usable and not c.nominal and c.unit in (None, "%")}
     for text in original_cells(*arguments):
         number = pl.lit(None, pl.Float64)
         if column := numeric.get(text.name):
@@ -56,7 +56,7 @@ def _typed(source: Source, options: Options, limits: Limits, columns: list[Colum
             if column.type == "datetime":
                 number = pl.when(number + _EPOCH_DAY >= _FIRST_DAY).then(number + _EPOCH_DAY)
             else:
-                number = pl.when(number.abs() < 1e15).then(number)
+                number = pl.when(number.abs() < 1e15).then(number / (100 if column.unit else 1))
         typed[text.name] = text.to_frame("text").with_columns(number=number)
     return typed
 
@@ -71,7 +71,8 @@ def _write_table(book: Any, typed: dict[str, pl.DataFrame], columns: list[Column
     places = {name: place for place, name in enumerate(typed)}
 
     dates = {c.name: "yyyy-mm-dd" if c.step >= 1 else "yyyy-mm-dd hh:mm:ss" for c in columns if c.type == "datetime"}
-    looks = [{"num_format": dates[name]} if name in dates else {} for name in names]
+    shown = dates | {c.name: "0%" if c.step >= 1 else "0.0##%" for c in columns if c.unit == "%"}
+    looks = [{"num_format": shown[name]} if name in shown else {} for name in names]
     plain = [book.add_format(look) if look else None for look in looks]
     suspect = [book.add_format(look | {"bg_color": "#FFC7CE", "font_color": "#9C0006"}) for look in looks]
     doubted = [book.add_format(look | {"bg_color": "#FFEB9C"}) for look in looks]

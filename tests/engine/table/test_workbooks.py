@@ -12,10 +12,12 @@ import pytest
 import xlsxwriter
 
 from briareus.errors import LimitExceeded, UnreadableFile
+from briareus.options import Options
 from briareus.table.errors import AmbiguousNumbers
 from briareus.table.formats.xlsx import scanning
 from briareus.table.reading import original_cells
 from briareus.table.records import read_records
+from briareus.workbook import write_workbook
 from tests.engine.table.support import arguments, assert_same, column, read, read_as, saved, values, workbook, zipped
 
 STEPS = np.random.default_rng(0).permutation(60).tolist()
@@ -66,6 +68,16 @@ def test_five_percent_is_five_in_a_sheet_and_in_a_record():
     table = read(formatted([n / 100 for n in STEPS], "0%"))
     assert values(table, "x") == STEPS
     assert read_records([{"x": "5%"}, {"x": 5}], table.columns)[0].cells["x"].tolist() == [5, 5]
+
+
+def test_percentages_come_back_as_such_in_the_workbook_of_findings():
+    book = formatted([(n + 0.5) / 100 for n in STEPS], "0.0%")
+    table = read(book)
+    source, *_, limits = arguments(book)
+    written = saved(lambda file: write_workbook(file, source, Options(), limits, table.columns, []))
+    cell = openpyxl.load_workbook(io.BytesIO(written)).active["A2"]
+    assert (cell.value, cell.number_format[-1]) == (pytest.approx((STEPS[0] + 0.5) / 100), "%")
+    assert values(read(written), "x") == values(table, "x")
 
 
 def test_true_numbers_do_not_settle_the_mark_of_numbers_typed_as_text():

@@ -120,7 +120,7 @@ def _columns(body: Body, parsing: Parsing) -> list[pl.Series] | None:
             if "more fields" in str(error):
                 return None
             # A stray cell among numbers must not cost the other columns their types.
-            cells = _polars(body, wants_text)
+            cells = _polars(body, as_text)
             for place, kind in enumerate(parsing.kinds):
                 cells[place] = _narrowed(cells[place], kind, parsing.decimal)
         # Only text tells a row of NAs from an empty row.
