@@ -8,7 +8,7 @@ import polars as pl
 from briareus.arrays import Floats
 from briareus.errors import UnknownColumn
 from briareus.fitted import Applied
-from briareus.table.columns import Column
+from briareus.table.columns import NEW_LEVEL, Column
 from briareus.table.rows import Rows
 
 # `position` is the output's place among the table's columns.
@@ -22,6 +22,7 @@ HELD = pl.Schema(
         "quantile_error": pl.Float64,
     }
 )
+_DATE_FORMS = {"day": "%Y-%m-%d", "moment": "%Y-%m-%dT%H:%M:%S%.f"}
 
 
 def output_positions(columns: Sequence[Column], name: str | None) -> dict[str, int]:
@@ -74,30 +75,31 @@ def across_outputs(start: int, errors: Sequence[Floats]) -> pl.DataFrame:
 
 def in_user_terms(errors: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
     """With names for positions. Values become text if any of the outputs among them is a label or a date."""
-    positions = errors["position"].unique().to_list()
-    names = pl.Series([column.name for column in columns], dtype=pl.String)
-    values = [pl.col("actual"), pl.col("predicted")]
-    if worded := [position for position in positions if columns[position].type in ("nominal", "datetime")]:
-        values = [
-            pl.coalesce(
-                *(_as_text(columns[at], pl.when(pl.col("position") == at).then(value)) for at in worded),
-                pl.when(~pl.col("position").is_in(worded)).then(value.cast(pl.String)),
-            )
-            for value in values
-        ]
-    return errors.select(
-        "row",
-        "key",
-        names.gather(errors["position"]).alias("column"),
-        values[0].alias("actual"),
-        values[1].alias("predicted"),
-        "quantile_error",
-    )
+    positions, values = errors["position"], [errors["actual"], errors["predicted"]]
+    if any(_kind(columns[position]) != "number" for position in positions.unique()):
+        values = [_as_text(cells, positions, columns) for cells in values]
+    names = pl.Series("column", [column.name for column in columns], pl.String)
+    return errors.select("row", "key", names.gather(positions), *values, "quantile_error")
 
 
-def _as_text(column: Column, cells: pl.Expr) -> pl.Expr:
-    """`Column.value` for many labels or dates at once."""
-    if column.nominal:
-        return cells.cast(pl.Int64).replace_strict(dict(enumerate(column.levels)), default=None, return_dtype=pl.String)
-    moments = (cells * 86_400_000).round().cast(pl.Int64).cast(pl.Datetime("ms"))
-    return moments.dt.to_string("%Y-%m-%d" if column.step >= 1 else "%Y-%m-%dT%H:%M:%S%.f")
+def _kind(column: Column) -> str:
+    if column.type == "datetime":
+        return "day" if column.step >= 1 else "moment"
+    return "label" if column.nominal else "number"
+
+
+def _as_text(cells: pl.Series, positions: pl.Series, columns: Sequence[Column]) -> pl.Series:
+    """`Column.value` for cells of many columns at once, in a time that does not depend on how many."""
+
+    kinds = pl.Series(list(map(_kind, columns)), dtype=pl.Enum(["number", "label", *_DATE_FORMS])).gather(positions)
+    levels = pl.Series([level for column in columns for level in column.levels], dtype=pl.String)
+    firsts = pl.Series(np.cumsum([0, *(len(column.levels) for column in columns)])).gather(positions)
+    codes = pl.when(kinds == "label").then(cells).cast(pl.Int64)
+    texts = [
+        pl.when(kinds == "number").then(cells).cast(pl.String),
+        pl.lit(levels).gather(pl.when(codes != NEW_LEVEL).then(firsts + codes)),
+    ]
+    for kind, form in _DATE_FORMS.items():
+        days = pl.when(kinds == kind).then(cells)
+        texts.append((days * 86_400_000).round().cast(pl.Int64).cast(pl.Datetime("ms")).dt.to_string(form))
+    return pl.select(pl.coalesce(texts).alias(cells.name)).to_series()

@@ -12,7 +12,6 @@ import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
-from typing import get_args
 
 from benchmarks.harness import print_table
 from benchmarks.matrix import goals
@@ -32,7 +31,7 @@ from tests.support import servers
 from tests.support.client import Client
 
 INTERFACES = "Python", "command", *goals.SERVICES, goals.PEER
-LEARNERS = get_args(ModelOptions.model_fields["learner"].annotation)
+LEARNERS = ModelOptions.model_json_schema()["properties"]["learner"]["enum"]
 # The largest table of each sweep, in cells, unless --full is given. The peer takes hours on the largest.
 MOST_CELLS = {"jobs": 50_000_000, "results": 10_000_000, "formats": 10_000_000, "learners": 1_000_000}
 PEER_CELLS, PEER_COLUMNS = 10_000_000, 65
