@@ -1,7 +1,7 @@
 """Fit each output on several scalings, with one learner or all, and keep the one that does best on held-out rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -54,13 +54,15 @@ class Modeller:
             [own.versions[self.selection.versions.get(own.column, 0)] for own in inputs],
         )
         n_rows = len(next(iter(self.sample.values())))
-        spaces = []
+        spaces: list[Space] = []
         for scalings in choices:
             axes = [
                 Axis.of(self.columns[own.column], scaling, self.sample[own.column])
                 for own, scaling in zip(inputs, scalings, strict=True)
             ]
-            spaces.append(Space(axes, Inputs.of(axes, self.columns, self.sample, n_rows)))
+            cells = Inputs.of(axes, self.columns, self.sample, n_rows)
+            # Only the scaled values differ, so one copy of the rest will do.
+            spaces.append(Space(axes, replace(spaces[0].inputs, scaled=cells.scaled) if spaces else cells))
         return spaces
 
     @cached_property

@@ -18,6 +18,7 @@ from briareus.learners.splines.components import ComponentSum, component_of, nor
 from briareus.learners.splines.contrasts import Contrasts
 from briareus.learners.splines.grids import Grid, grids_of
 from briareus.learners.splines.lasso import LassoStep, choose_blocks
+from briareus.learners.splines.screening import screened
 from briareus.learners.splines.smoothing import FREEDOM_COST, smooth_by_groups
 
 # Surfaces have a lower resolution than curves, as the paper suggests, and pairs are screened more coarsely still.
@@ -70,7 +71,7 @@ class AdditiveBasis(Basis):
 
     @classmethod
     def choose(cls, inputs: Inputs, y: Floats, options: LearnerOptions, all_rows: int) -> Self:
-        own = options.additive
+        inputs, own = screened(inputs, y), options.additive
         nodes = min(MAX_NODES, all_rows // ROWS_PER_NODE)
         knots = min(own.knots, max(4, min(all_rows // 5, nodes // max(1, len(inputs.numeric)))))
         logistic = own.link == "auto" and bool(np.all((y == 0) | (y == 1))) and y.min() < y.max()

@@ -20,6 +20,7 @@ from briareus.learners.splines.components import RUN_ROWS
 from briareus.learners.splines.factors import Factor, hats, hinges, label_sets
 from briareus.learners.splines.forward import ForwardPass
 from briareus.learners.splines.grids import grids_of
+from briareus.learners.splines.screening import screened
 from briareus.learners.splines.smoothing import ridge_fit
 
 # A power of two and one, so that hats halve evenly.
@@ -117,7 +118,7 @@ class TermBasis(Basis):
 
     @classmethod
     def choose(cls, inputs: Inputs, y: Floats, options: LearnerOptions, all_rows: int) -> Self:
-        own, local = options.mars, cls.local
+        inputs, own, local = screened(inputs, y), options.mars, cls.local
         centre, unit = centre_and_spread(y)
         knots = KNOTS // 2 + 1 if local and all_rows < FEW_ROWS else KNOTS
         target, grids, terms = (y - centre) / unit, grids_of(inputs, knots), []

@@ -21,6 +21,7 @@ from briareus.learners.features import Feature, features_of, matrix_of
 from briareus.learners.inputs import Inputs
 from briareus.learners.least_squares import centre_and_spread, standardise
 from briareus.learners.options import LearnerOptions, RbfOptions
+from briareus.learners.splines.screening import screened
 from briareus.learners.splines.smoothing import Smoothed, smooth_by_spectrum
 
 # Widths and stretches are tried on small fits of so many rows and centres.
@@ -65,7 +66,7 @@ class Rbf(Learner):
 
     @classmethod
     def fit(cls, inputs: Inputs, y: Floats, options: LearnerOptions) -> Self:
-        features, own = features_of(inputs), options.rbf
+        features, own = features_of(screened(inputs, y)), options.rbf
         matrix = matrix_of(features, inputs)
         _, middle, units = standardise(matrix)
         numeric = [i for i, feature in enumerate(features) if feature.kind == "value"]

@@ -18,6 +18,7 @@ from briareus.learners.least_squares import centre_and_spread, gcv
 from briareus.learners.options import LearnerOptions
 from briareus.learners.splines.components import ComponentSum, component_of, normal_equations, pair_gains, spans_of
 from briareus.learners.splines.grids import Grid, grids_of
+from briareus.learners.splines.screening import screened
 from briareus.learners.splines.smoothing import Smoothed, smooth_by_spectrum
 
 MAX_NODES = 33
@@ -56,7 +57,7 @@ class ThinPlateBasis(Basis):
 
     @classmethod
     def choose(cls, inputs: Inputs, y: Floats, options: LearnerOptions, all_rows: int) -> "ThinPlateBasis":
-        centre, unit = centre_and_spread(y)
+        inputs, (centre, unit) = screened(inputs, y), centre_and_spread(y)
         few = np.arange(min(len(y), SCREEN_ROWS))
         sample, target = inputs.take(few), y[few]
         grids = grids_of(inputs, max(3, round(len(few) ** 0.3)))

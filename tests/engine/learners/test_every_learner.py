@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import TypeAdapter
 
 from briareus.learners.catalogue import BASES, LEARNERS, Predictor
+from briareus.learners.splines import screening
 from briareus.models.options import ModelOptions
 from briareus.table.columns import NEW_LEVEL
 from tests.support.learners import Frame, friedman, rmse
@@ -95,3 +96,15 @@ def test_sums_over_blocks_give_the_fit_to_all_rows(learner):
     assert merged.rows == 900
     # The search for the penalties stops at a tolerance, so rounding can move it a little.
     assert_allclose(merged.predict(inputs), frame.fit(learner, y).predict(inputs), atol=1e-3)
+
+
+@pytest.mark.parametrize("learner", ["additive", "thin_plate", "mars", "bmars", "rbf"])
+def test_of_very_many_inputs_those_that_matter_are_kept(learner, monkeypatch):
+    monkeypatch.setattr(screening, "MAX_NUMERIC_INPUTS", 4)
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (30, 600))
+    x[:10] = x[0] + 0.01 * x[:10]  # near copies, which must not crowd out the weaker input
+    frame, truth = Frame.of(x), 3 * x[0] + x[29] ** 2
+    y = truth + 0.05 * rng.normal(size=600)
+    assert len(screening.screened(frame.inputs(), y).columns) <= 4
+    assert rmse(frame.fit(learner, y).predict(frame.inputs()), truth) < 0.05
