@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from briareus.arrays import Bools, Floats, Ints, clipped
 from briareus.checks.clusters import pooled_evidence
@@ -30,8 +31,8 @@ MIXTURE_LEAD, MIXTURE_ALONE = 3.0, 10.0
 SURE = 8.0
 # The mixtures are asked about a cell with this much alarm, or within this of its row's most.
 ASKED_FROM, ASKED_WITHIN = 2.0, 1.0
-# A change of under about SLIGHT in normal score has its odds multiplied by as little as NEAR.
-SLIGHT, NEAR = 0.5, 0.1
+# A change of under about so much in rank, and in normal score, has its odds multiplied by as little as NEAR.
+SLIGHT_RANK, SLIGHT_SCORE, NEAR = 0.25, 1.3, 0.1
 # The prior share of wrong cells. It sets how a culprit's rivals rank among other rows' suspects.
 ERROR_RATE = 0.002
 
@@ -115,13 +116,14 @@ def _trials(judge: Judge, judged: Judged, evidence: Floats) -> _Trials:
     forecasts, readings = cells_of(judged.forecasts, columns, rows), cells_of(judged.readings, columns, rows)
     repairs, low, high = expect(forest, rulers, forecasts, columns)
 
-    change = readings[NORMAL] - read(rulers, columns, repairs)[NORMAL]
+    was, now = readings[NORMAL], read(rulers, columns, repairs)[NORMAL]
+    change = ((ndtr(was) - ndtr(now)) / SLIGHT_RANK) ** 2 + ((was - now) / SLIGHT_SCORE) ** 2
     # Real tables stray a little from their rules far more often than any t has it, and errors seldom do.
-    bonus = np.log(1 + NEAR - np.exp(-np.minimum((change / SLIGHT) ** 2, 50)))
+    odds = 1 + NEAR - np.exp(-(np.minimum(change, 7) ** 2))
     able = judge.can_slip[columns] & (readings[CELL] != forest.spikes[columns])
     explained = explain(forest, rulers, forecasts, columns, readings, able, judge.slip_odds)
     repairs = np.where(np.isnan(explained.meant), repairs, explained.meant)
-    trials = _Trials(columns, rows, repairs, (high - low) / 7, bonus + explained.evidence, explained.slip)
+    trials = _Trials(columns, rows, repairs, (high - low) / 7, np.log(odds + explained.odds), explained.slip)
 
     labelled = np.flatnonzero(judge.nominal[columns])
     if not len(labelled):

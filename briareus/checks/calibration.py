@@ -18,18 +18,24 @@ from briareus.table.columns import Column
 from briareus.table.rows import Cells
 
 # A clean cell has evidence of t or more with a chance of at most 1 in t, and far less for most shapes.
-# With this many times a table's cells, under one clean table in a hundred has a flag.
-ODDS_PER_CELL = 20
+# With this many times a table's cells, under one clean table in a hundred has a flag. A small table needs less, since
+# its few rows already leave its trees with heavy tails: the odds grow with the rows, up to so many.
+ODDS_PER_CELL, FULL_ODDS_ROWS = 20, 500
+MIN_THRESHOLD = 4.0
 # Runners-up are listed for a little over a tenth of the rows, up to a little over 100,000.
 LISTED_SHARE, MAX_LISTED = 0.125, 110_000
 EXAMINED_PER_LISTED = 2.5
 CALIBRATION_ROWS, CALIBRATION_CELLS = 5000, 400_000
-# Mixtures from different starts err differently, so several are averaged.
-MIXTURE_SCALES = (NORMAL, LOG, NORMAL, LOG)
+# Mixtures on different scales err differently, so two are averaged. With few rows, the start matters too.
+MIXTURE_SCALES, FEW_ROWS = (NORMAL, LOG), 1500
+# Finer mixtures find more, but every component costs time in every row examined. So a table of up to so many cells
+# gets one for so many of its rows, and a larger one gets fewer in proportion, down to half the root of its rows.
+DETAILED_CELLS, ROWS_PER_COMPONENT = 150_000, 45
 MIXTURE_WEIGHT = 0.6
 MIN_MIXTURE_ROWS = 60
-# Mixtures are fitted without the rows against which the trees have this much evidence.
-SUSPECT = 12.0
+# Mixtures are fitted without the rows against which the trees have this much evidence. Less will do against a
+# far cell, which would get a component to itself, and so vouch for itself.
+SUSPECT, FAR_SUSPECT = 12.0, 5.0
 # Rows with this score are clear enough to tell how often this table's errors are slips.
 CLEAR = 3.0
 
@@ -38,20 +44,23 @@ def assemble(
     neighbours: Neighbours, parts: Sequence[ColumnCheck], columns: dict[str, Column], cells: Cells, rows: int, seed: int
 ) -> Checker:
     """`parts` has each of the sample's columns, `columns` is in the file's order, and the table has `rows` rows."""
-    sample = neighbours.sample
+    sample, odds = neighbours.sample, ODDS_PER_CELL * min(1, rows / FULL_ODDS_ROWS) * rows * len(parts)
     trees_alone = Checker(
         columns=sample.columns,
         rulers=sample.rulers,
         checks=[part.check for part in parts],
         twins=neighbours.twins,
         relations=simplest_set([relation for part in parts for relation in part.relations], columns, cells),
-        threshold=round(max(4, np.log10(ODDS_PER_CELL * rows * len(parts))), 2),
+        threshold=round(max(MIN_THRESHOLD, np.log10(odds)), 2),
     )
     judge, threshold = trees_alone.judge, trees_alone.threshold
     table = sample.cells[:, : min(CALIBRATION_ROWS, CALIBRATION_CELLS // len(parts))]
     evidence, alarm = np.concatenate([judge.judge(table[:, batch])[2:] for batch in batches(*table.shape)], axis=2)
     highest = np.maximum(alarm.max(axis=0) / LN10, -99)
-    judge = replace(judge, mixtures=list(_mixtures(neighbours, judge.uses, evidence, np.random.default_rng(seed))))
+    detail = min(1, DETAILED_CELLS / (rows * len(parts))) / ROWS_PER_COMPONENT
+    judge = replace(
+        judge, mixtures=list(_mixtures(neighbours, judge.uses, evidence, detail, np.random.default_rng(seed)))
+    )
 
     slips = _culprits(judge, table[:, highest >= CLEAR])[1]
     slip_odds = float(np.clip((np.count_nonzero(slips) + 1) / (np.count_nonzero(slips == 0) + 2), 0.05, 5))
@@ -78,24 +87,26 @@ def _culprits(judge: Judge, table: Floats) -> Floats:
     return found
 
 
-def _mixtures(neighbours: Neighbours, uses: Bools, evidence: Floats, rng: np.random.Generator) -> Iterator[Clusters]:
-    """`evidence` is the trees', for the sample's first rows."""
+def _mixtures(
+    neighbours: Neighbours, uses: Bools, evidence: Floats, detail: float, rng: np.random.Generator
+) -> Iterator[Clusters]:
+    """`evidence` is the trees', for the sample's first rows. `detail` is the components for each row."""
     sample = neighbours.sample
     unseen = (sample.levels > 0) | sample.ground.dated
     for group in _groups(neighbours, np.isnan(sample.cells[:, : evidence.shape[1]])):
-        own = evidence[group]
-        rows = np.flatnonzero((own.min(axis=0) > -np.inf) & (own.max(axis=0) < SUSPECT))
+        own, far = evidence[group], sample.far[:, group, : evidence.shape[1]].any(axis=0)
+        rows = np.flatnonzero(((own > -np.inf) & (own < np.where(far, FAR_SUSPECT, SUSPECT))).all(axis=0))
         if len(group) < 2 or len(rows) < max(MIN_MIXTURE_ROWS, 4 * len(group)):
             continue
-        fitted, behind = [], []
+        fitted, behind, count = [], [], int(max(np.sqrt(len(rows)) / 2, len(rows) * detail))
         readings, trees = (
             np.ascontiguousarray(sample.readings[:, group[:, None], rows[:500]]),
             own.take(rows[:500], axis=1),
         )
-        for scale in MIXTURE_SCALES:
+        for scale in MIXTURE_SCALES * (2 if sample.cells.shape[1] < FEW_ROWS else 1):
             at = group, rng.permutation(rows)[:, None]
             rounding = sample.readings[SLOPE + scale, *at] * sample.packed.step[group]
-            fitted.append(Clusters.fit(scale, sample.readings[scale, *at], rounding, rng))
+            fitted.append(Clusters.fit(scale, sample.readings[scale, *at], rounding, count, rng))
             theirs, say = pooled_evidence(fitted[-1:], readings, sample.ground.spikes[group], trees > -np.inf)
             behind.append((say * (np.minimum(theirs, 3) - np.minimum(trees, 3))).mean(axis=1))
         least = np.min(behind, axis=0)

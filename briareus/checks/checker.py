@@ -139,7 +139,9 @@ class Checker(Document):
         flagged = np.flatnonzero(top / LN10 >= self.threshold)
         if not len(flagged):
             return suspects
-        swaps = find_swaps(self.judge, judged.take(flagged), blame.left[flagged])
+        swaps = find_swaps(
+            self.judge, judged.take(flagged), blame.left[flagged], blame.of_culprits(blame.slip)[flagged]
+        )
         swapped = flagged[[swap.row for swap in swaps]]
         settled = set(numbers[swapped].tolist())
         suspects = [suspect for suspect in suspects if suspect.row not in settled]

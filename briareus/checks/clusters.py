@@ -4,7 +4,7 @@ Trees judge each column apart, so they may disagree about which cell of a strang
 gives every column's density given the others from the same joint density, and so blames consistently.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import lgamma, log, pi
 from typing import Self
 
@@ -21,6 +21,8 @@ ITERATIONS = 6
 LIMIT = 50.0
 # Rows are judged this many at a time, padding included, so that each meets the same instructions in any batch.
 LANES = 16
+# They are fitted this many at a time, so that each step of EM finds the last one's results in the cache.
+BLOCK = 256
 
 
 def _squarings(n_columns: int) -> int:
@@ -46,39 +48,34 @@ class Clusters(Document):
     """The weight of its evidence in each of its columns. The trees have what the mixtures leave."""
 
     @classmethod
-    def fit(cls, scale: int, readings: Floats, rounding: Floats, rng: np.random.Generator) -> Self:
-        """By EM. `readings` is (rows, columns), and `rounding` is each cell's step on the same scale."""
-        low, high = np.quantile(readings, [0.01, 0.99], axis=0)
+    def fit(cls, scale: int, readings: Floats, rounding: Floats, count: int, rng: np.random.Generator) -> Self:
+        """`count` components, by EM. `readings` is (rows, columns), and `rounding` is each one's step."""
+        low, high = np.sort(readings, axis=0)[[len(readings) // 100, -1 - len(readings) // 100]]
         centre, spread = (low + high) / 2, np.where(high > low, (high - low) / 5, 1)
         # Undo the rounding at random, or a component would collapse onto each tied value.
         z = (readings - centre) / spread + np.minimum(rounding / spread, 1) * rng.uniform(-0.5, 0.5, readings.shape)
         z = np.clip(z, -LIMIT, LIMIT)
-        (n, p), tail = z.shape, _tail(z.shape[1])
-        first, second = np.triu_indices(p)
+        (n, p), (first, second) = z.shape, np.triu_indices(z.shape[1])
         # Distances and moments are both linear in these, so each half of EM is one matrix product.
-        terms = np.vstack([z.T[first] * z.T[second], z.T, np.ones(n)])
-        members = trust = _k_means(z, max(2, int(np.sqrt(n) / 2)))
-        for remaining in reversed(range(ITERATIONS)):
-            moments, sizes = trust @ terms.T, members.sum(axis=1) + 1e-9
+        blocks = [np.column_stack([b[:, first] * b[:, second], b, np.ones(len(b))]) for b in _blocks(z)]
+        shares = ((members, members) for members in _k_means(z, count))
+        for _ in range(ITERATIONS):
+            moments, sizes = np.zeros((count, blocks[0].shape[1])), np.full(count, 1e-9)
+            for terms, (members, trust) in zip(blocks, shares, strict=True):
+                moments += trust @ terms
+                sizes += members.sum(axis=1)
             means = moments[:, -p - 1 : -1] / (moments[:, -1:] + 1e-9)
-            scatter = np.empty((len(means), p, p))
+            scatter = np.empty((count, p, p))
             scatter[:, first, second] = scatter[:, second, first] = moments[:, : len(first)]
             scatter -= moments[:, -1:, None] * means[:, :, None] * means[:, None]
             # Each component borrows as many rows from the pooled covariance as there are columns.
             covariances = (scatter + p * scatter.sum(axis=0) / n) / (sizes + p)[:, None, None] + 1e-5 * np.eye(p)
             precisions = np.linalg.inv(covariances)
             weights = sizes / n * np.sqrt(np.linalg.det(precisions))
-            if remaining:
-                pulls = np.einsum("kij,kj->ki", precisions, means)
-                squares = precisions[:, first, second] * np.where(first == second, 1, 2)
-                distances = np.column_stack([squares, -2 * pulls, (pulls * means).sum(axis=1)]) @ terms
-                nearness = tail / (tail + np.maximum(distances, 0))
-                members = nearness.copy()
-                for _ in range(_squarings(p)):
-                    members *= members
-                members *= np.sqrt(nearness) * weights[:, None]
-                members /= members.sum(axis=0) + 1e-300
-                trust = members * nearness * ((tail + p) / tail)
+            pulls = np.einsum("kij,kj->ki", precisions, means)
+            squares = precisions[:, first, second] * np.where(first == second, 1, 2)
+            forms = np.column_stack([squares, -2 * pulls, (pulls * means).sum(axis=1)])
+            shares = _shares(forms, weights, blocks, p)
         return cls(
             scale=scale,
             columns=np.arange(p),
@@ -106,14 +103,31 @@ def pooled_evidence(mixtures: Sequence[Clusters], readings: Floats, spikes: Floa
     return pooled
 
 
-def _k_means(z: Floats, count: int) -> Floats:
-    """(clusters, rows) of 0 and 1, after three rounds from the first rows, which are in random order."""
+def _blocks(rows: Floats) -> list[Floats]:
+    return np.split(rows, range(BLOCK, len(rows), BLOCK))
+
+
+def _shares(forms: Floats, weights: Floats, blocks: list[Floats], p: int) -> Iterator[tuple[Floats, Floats]]:
+    """For each block, (components, rows) of memberships; and the same with far rows discounted, as a t has it."""
+    tail = _tail(p)
+    for terms in blocks:
+        nearness = tail / (tail + np.maximum(forms @ terms.T, 0))
+        members = nearness * nearness
+        for _ in range(_squarings(p) - 1):
+            members *= members
+        members *= np.sqrt(nearness) * weights[:, None]
+        members *= 1 / (members.sum(axis=0) + 1e-300)
+        yield members, members * nearness * ((tail + p) / tail)
+
+
+def _k_means(z: Floats, count: int) -> list[Floats]:
+    """For each block, (clusters, rows) of 0 and 1, after three rounds from the first rows, which are random."""
     centres = z[:count]
     for _ in range(3):
-        nearest = ((centres**2).sum(axis=1) - 2 * z @ centres.T).argmin(axis=1)
-        members: Floats = 1.0 * (nearest == np.arange(count)[:, None])
-        centres = members @ z / (members.sum(axis=1)[:, None] + 1e-9)
-    return members
+        nearest = np.concatenate([((centres**2).sum(axis=1) / 2 - b @ centres.T).argmin(axis=1) for b in _blocks(z)])
+        sizes = np.bincount(nearest, minlength=count) + 1e-9
+        centres = np.column_stack([np.bincount(nearest, line, count) / sizes for line in z.T])
+    return [1.0 * (block == np.arange(count)[:, None]) for block in _blocks(nearest)]
 
 
 @summing_kernel

@@ -30,15 +30,15 @@ _PRIORS = np.array([0.3, 0.3, 0.06, 0.06, 0.04, 0.04, 0.1, *[0.02] * _DIGIT_PAIR
 _KINDS = np.array([1] * 6 + [2] + [3] * _DIGIT_PAIRS)
 # A meant value that is finer than its column's rounding is this much less likely.
 OFF_GRID = 0.1
-# Of a wrong cell being a zero that stands in for a missing value.
+# Of a wrong cell being a zero that stands in for a missing value; less in a table with few slips.
 ZERO_ODDS = 0.03
 # A density under this share of a uniform one's.
 SPARSE = 0.2
 
 
 class Explained(NamedTuple):
-    evidence: Floats
-    """What slips add to the evidence against each cell."""
+    odds: Floats
+    """Of each cell being a slip, against its being wrong in another way."""
     slip: Ints
     """The place in SLIPS of the slip that is likelier than all other causes together."""
     meant: Floats
@@ -56,16 +56,16 @@ def explain(
     odds[cell, way] = slip_odds * prior * meant_readings[CHANCE] / readings[CHANCE, cell] * np.exp(-against)
     values = np.full(odds.shape, np.nan)
     values[cell, way] = np.where(against < 2, meant, np.nan)
-    total, best = 1 + odds.sum(axis=1), odds.argmax(axis=1)
+    total, best = odds.sum(axis=1), odds.argmax(axis=1)
     every = np.arange(len(best))
-    found = np.where(2 * odds[every, best] > total, values[every, best], np.nan)
+    found = np.where(2 * odds[every, best] > 1 + total, values[every, best], np.nan)
     span = (rulers.high - rulers.low)[columns]
     width = np.maximum(rulers.step[columns], span / 1000)
     # Only where values are sparse: many a column runs down to zero by nature.
     lone_zero = able & (readings[CELL] == 0) & (readings[CHANCE] * span < SPARSE)
-    stand_in = lone_zero * ZERO_ODDS / (width * readings[CHANCE])
+    stand_in = lone_zero * min(slip_odds, 1) * ZERO_ODDS / (width * readings[CHANCE])
     slips = np.where(stand_in > 3, SLIPS.index("zero"), np.where(np.isnan(found), 0, _KINDS[best]))
-    return Explained(np.log(total + stand_in), slips, found)
+    return Explained(total + stand_in, slips, found)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Tables with known faults, and the findings that they must give."""
 
+from dataclasses import astuple
 from datetime import date, timedelta
 
 import numpy as np
@@ -62,6 +63,14 @@ def test_a_large_value_made_huge_comes_first():
     assert flagged(scaled(orders(), "total", [row], 1000)) == [(row, "total")]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_an_impossible_value_in_a_small_table_does_not_vouch_for_itself(seed):
+    rng = np.random.default_rng(seed)
+    sizes = (100 + 4 * rng.normal(size=250) + 3 * rng.normal(size=(6, 250))).round(1)
+    sizes[0, 9] = 45.5
+    assert flagged({f"size{i}": line for i, line in enumerate(sizes)}) == [(10, "size0")]
+
+
 def test_a_label_and_a_number_that_disagree_are_both_named():
     rng = np.random.default_rng(0)
     young = rng.random(300) < 0.4
@@ -75,7 +84,7 @@ def test_a_label_and_a_number_that_disagree_are_both_named():
 
 def test_the_bad_order_is_blamed_on_its_total_and_explained():
     finding = only_finding(with_bad_order())
-    assert finding[:5] == (BAD_ROW, BAD_ROW + 1, "A0137", "total", 900)
+    assert astuple(finding)[:5] == (BAD_ROW, BAD_ROW + 1, "A0137", "total", 900)
     assert 38.5 < finding.low < 40 < finding.high < 41.5
     assert finding.alternatives == []
     assert finding.reason.startswith("total is 900, but about ")
@@ -208,13 +217,13 @@ def test_a_label_that_another_label_settles():
     city = np.random.default_rng(0).choice(list(cities), 400)
     table = pl.DataFrame({"city": city, "country": [cities[name] for name in city]})
     finding = only_finding(edited(table, 4, city="Bonn", country="Italy"))
-    assert finding[:1] + finding[3:6] == (4, "country", "Italy", "Germany")
+    assert (finding.row, finding.column, finding.value, finding.expected) == (4, "country", "Italy", "Germany")
 
 
 def test_shuffled_rows_and_columns_give_the_same_findings():
     table = with_bad_order()
     shuffled = table.sample(fraction=1, shuffle=True, seed=1).select(table.columns[::-1])
-    ours, theirs = ({finding[2:11] for finding in briareus.analyze(own).findings("all")} for own in (table, shuffled))
+    ours, theirs = ({astuple(f)[2:11] for f in briareus.analyze(own).findings("all")} for own in (table, shuffled))
     assert ours == theirs
 
 

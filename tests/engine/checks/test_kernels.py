@@ -46,7 +46,7 @@ def test_a_normal_column_reads_as_its_own_scores_and_density():
 def test_a_mixtures_conditionals_are_ratios_of_scipys_densities(columns, tail):
     rng = np.random.default_rng(0)
     points = rng.normal(size=(400, columns)) @ rng.normal(size=(columns, columns)) + 6 * (rng.random((400, 1)) < 0.5)
-    clusters = Clusters.fit(rulers.RAW, points, np.zeros(points.shape), rng)
+    clusters = Clusters.fit(rulers.RAW, points, np.zeros(points.shape), 10, rng)
     means, precisions = clusters.means.reshape(-1, columns), clusters.precisions.reshape(-1, columns, columns)
     shares, z = clusters.weights / np.sqrt(np.linalg.det(precisions)), (points[:20] - clusters.centre) / clusters.spread
 
