@@ -58,7 +58,7 @@ class Clusters(Document):
         (n, p), (first, second) = z.shape, np.triu_indices(z.shape[1])
         # Distances and moments are both linear in these, so each half of EM is one matrix product.
         blocks = [np.column_stack([b[:, first] * b[:, second], b, np.ones(len(b))]) for b in _blocks(z)]
-        shares = ((members, members) for members in _k_means(z, count))
+        shares: Iterator[tuple[Floats, Floats]] = ((members, members) for members in _k_means(z, count))
         for _ in range(ITERATIONS):
             moments, sizes = np.zeros((count, blocks[0].shape[1])), np.full(count, 1e-9)
             for terms, (members, trust) in zip(blocks, shares, strict=True):

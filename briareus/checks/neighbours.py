@@ -9,6 +9,7 @@ from briareus.arrays import Floats, Ints
 from briareus.checks.planes import robust_plane
 from briareus.checks.rulers import NORMAL, RAW
 from briareus.checks.sample import CheckSample
+from briareus.kernels import kernel
 
 # Enough rows to rank columns by.
 ROWS = 2000
@@ -72,13 +73,25 @@ class Neighbours:
             return others[:most]
         level = np.clip((residuals[rows] - residuals[rows].mean()) / (residuals[rows].std() + 1e-300), -3, 3)
         size = (np.abs(level) - np.abs(level).mean()) / (np.abs(level).std() + 1e-9)
-        scores = []
-        for other in others:
-            bins = self.bins[other, rows]
-            counts = np.bincount(bins)
-            chi2 = ((np.bincount(bins, level) ** 2 + np.bincount(bins, size) ** 2) / np.maximum(counts, 1)).sum()
-            scores.append(chi2 - 2 * np.count_nonzero(counts))
+        scores = _chi_squares(self.bins, np.array(others), rows, level, size)
         return [others[i] for i in np.argsort(scores, kind="stable")[::-1][:most]]
+
+
+@kernel
+def _chi_squares(bins: Ints, columns: Ints, rows: Ints, level: Floats, size: Floats) -> Floats:
+    """For each column, how far the bins' means of two standardised values stray from 0, beyond what chance gives."""
+    scores = np.zeros(len(columns))
+    for place, column in enumerate(columns):
+        line, highest = bins[column].view(np.uint64), np.uint64(0)
+        for i in range(len(line)):
+            highest = max(highest, line[i])
+        sums = np.zeros((np.int64(highest) + 1, 3))
+        for i in range(len(rows)):
+            b = line[np.uint64(rows[i])]
+            sums[b, 0], sums[b, 1], sums[b, 2] = sums[b, 0] + 1, sums[b, 1] + level[i], sums[b, 2] + size[i]
+        for b in range(len(sums)):
+            scores[place] += (sums[b, 1] ** 2 + sums[b, 2] ** 2) / sums[b, 0] - 2 if sums[b, 0] else 0.0
+    return scores
 
 
 def _twins(sample: CheckSample, correlation: Floats, order: list[int]) -> dict[int, int]:

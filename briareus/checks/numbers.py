@@ -95,7 +95,8 @@ class NumberFitter:
         numeric = [other for other in self.candidates if not sample.levels[other]]
         wanted = _or_else(wanted & ~sample.far[scale, self.column], self.rows)
         rows, far = np.flatnonzero(wanted)[: 2 * ROWS], sample.far[scale, numeric]
-        x = np.where(far.take(rows, axis=1), np.nan, sample.readings[scale, numeric].take(rows, axis=1))
+        x = sample.readings[scale, numeric, : rows[-1] + 1].take(rows, axis=1)
+        x[far.take(rows, axis=1)] = np.nan
         chosen = choose_regressors(x, sample.readings[scale, self.column, rows], MAX_REGRESSORS)
         regressors = [numeric[i] for i in chosen]
         rows = np.flatnonzero(wanted & ~(np.isnan(sample.cells[regressors]) | far[chosen]).any(axis=0))

@@ -7,7 +7,6 @@ import numpy as np
 from briareus.arrays import Ints
 from briareus.checks.check import Check
 from briareus.checks.identities import IdentitySearch
-from briareus.checks.neighbours import Neighbours
 from briareus.checks.relation import Relation, Within
 from briareus.checks.sample import CheckSample
 from briareus.learners.tree.grower import LEAF
@@ -23,8 +22,7 @@ LEFT_OF_CHANCE = 0.1
 PRECISE = 50
 
 
-def relations_of(neighbours: Neighbours, column: int, check: Check) -> list[Relation]:
-    sample, candidates = neighbours.sample, neighbours.candidates(column)
+def relations_of(sample: CheckSample, column: int, candidates: list[int], check: Check) -> list[Relation]:
     if sample.levels[column]:
         return list(_lookups(sample, column, [other for other in candidates if sample.levels[other]]))
     found = list(_orders(sample, column, candidates))

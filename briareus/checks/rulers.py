@@ -25,7 +25,7 @@ MAX_KNOTS = 48
 # its neighbours: the zeros among refunds, or a cap. Any other value needs more rows than errors could fill.
 SPIKE_SHARE, INNER_SPIKE_SHARE, SPIKE_RATIO = 0.1, 0.25, 3
 # The share of wrong values that come from no other row, and may have any size.
-WILD = 0.05
+WILD = 0.1
 
 
 class Ruler(Document):

@@ -67,7 +67,7 @@ def test_a_large_value_made_huge_comes_first():
 def test_an_impossible_value_in_a_small_table_does_not_vouch_for_itself(seed):
     rng = np.random.default_rng(seed)
     sizes = (100 + 4 * rng.normal(size=250) + 3 * rng.normal(size=(6, 250))).round(1)
-    sizes[0, 9] = 45.5
+    sizes[0, 9] = 25.5
     assert flagged({f"size{i}": line for i, line in enumerate(sizes)}) == [(10, "size0")]
 
 

@@ -9,6 +9,8 @@ import briareus
 from briareus.checks import rulers
 from briareus.checks.clusters import Clusters, pooled_evidence
 from briareus.checks.forest import MEAN, VARIANCE
+from briareus.checks.neighbours import _chi_squares
+from briareus.checks.planes import _least_squares
 from briareus.checks.sample import matrix
 from briareus.checks.slips import _meant
 from briareus.table.columns import Column
@@ -61,6 +63,23 @@ def test_a_mixtures_conditionals_are_ratios_of_scipys_densities(columns, tail):
     evidence, say = pooled_evidence([clusters], readings, np.full(columns, np.nan), np.ones((columns, 20), bool))
     assert_allclose(-evidence, expected, rtol=1e-6, atol=1e-6)
     assert (say == 1).all()
+
+
+def test_a_trimming_round_is_least_squares_on_the_kept_rows():
+    rng = np.random.default_rng(0)
+    design, kept = np.vstack([np.ones(90), rng.normal(size=(5, 5)) @ rng.normal(size=(5, 90))]), rng.random(90) < 0.7
+    expected = np.linalg.lstsq(design[:-1, kept].T, design[-1, kept])[0]
+    coefficients, sizes = _least_squares(design, kept)
+    assert_allclose(coefficients, expected, rtol=1e-6)
+    assert_allclose(sizes, np.abs(design[-1] - expected @ design[:-1]), atol=1e-6)
+
+
+def test_a_columns_tellingness_is_the_sum_over_its_bins():
+    rng = np.random.default_rng(0)
+    bins, rows, values = rng.choice([0, 1, 2, 7], (3, 80)), np.arange(0, 80, 2), rng.normal(size=(2, 40))
+    groups = [[values[:, line == b] for b in set(line)] for line in bins[[2, 0]][:, rows]]
+    expected = [sum(group.shape[1] * (group.mean(axis=1) ** 2).sum() - 2 for group in own) for own in groups]
+    assert_allclose(_chi_squares(bins, np.array([2, 0]), rows, *values), expected)
 
 
 def test_evidence_is_that_of_walking_each_tree_by_hand():
