@@ -49,6 +49,8 @@ def parts_of(book):
         ("00000", lambda n: n * 201, lambda n: f"{n * 201:05}"),
         ("h:mm AM/PM", lambda n: (n * 17 + 60) / 1440, lambda n: f"{n * 17 // 60 + 1}:{n * 17 % 60:02}"),
         ("[h]:mm:ss", lambda n: n / 24 + 5 / 86_400, "{}:00:05".format),
+        ("mm:ss.0", lambda n: (n * 60 + 30.5) / 86_400, "{}:30.500".format),
+        ("0.0 days", lambda n: n + 0.5, "{}.5".format),
         (45, lambda n: (n * 60 + 30) / 86_400, "{}:30".format),
         ("[$-409]d\\-mmm\\-yy;@", lambda n: 46_023 + n, lambda n: f"{datetime(2026, 1, 1) + timedelta(n):%d-%b-%y}"),
         ('[Red]0.00E+00_);"Sum: days"', lambda n: n + 0.25, "{}.25".format),
@@ -116,6 +118,13 @@ WRITINGS = {
     "shared strings": BOOK,
     "inline strings": workbook({"Sheet": ROWS}, constant_memory=True),
     "openpyxl": by_openpyxl(),
+    "byte-order marks": zipped({name: f"\ufeff{xml}" for name, xml in parts_of(BOOK).items()}),
+    "an old macro": zipped(
+        {
+            name: xml.replace("<sheets>", '<sheets><sheet name="Module1" state="veryHidden" r:id=""/>')
+            for name, xml in parts_of(BOOK).items()
+        }
+    ),
     "a namespace": rewritten((r"<(/?)(?=\w)", r"<\1x:"), ("xmlns=", "xmlns:x=")),
     "no places": rewritten((r' r="\w+"', "")),
     "other quotes, in another order": rewritten((r'<c r="(\w+)" t="(\w)"', r"<c t = '\2'  r='\1' ")),

@@ -19,8 +19,8 @@ BUILT_IN = (
     | dict.fromkeys([19, 21, 33, 46], "h:mm:ss")
     | dict.fromkeys([45, 47], "mm:ss")
 )
-# Quoted and escaped text, padding, colours and locales; but not the [h] of a duration.
-_DECORATION = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+])[^\[\]]*]|am/pm|a/p|general')
+# Quoted and escaped text, padding, colours, locales and fractions of a second; but not the [h] of a duration.
+_DECORATION = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+])[^\[\]]*]|am/pm|a/p|general|standard|(?<=s)\.0+')
 _UNIT = re.compile(r'[0#]((?:"[^"]*"|\\.| )+)(?:;|$)')
 # The numbers that workbooks give to 1 January 1970.
 _EPOCH, _MAC_EPOCH = 25_569, 24_107
@@ -54,10 +54,12 @@ def look_of(code: str) -> Look:
     bare = _DECORATION.sub("", code.lower()).partition(";")[0]
     if "%" in bare:
         return Look("percent")
-    if "d" in bare or "y" in bare or ("m" in bare and ":" not in bare):
+    # Beside places for digits, letters are a unit that some writer left unquoted.
+    letters = set() if "0" in bare or "#" in bare else set(bare)
+    if letters & {"h", "s"} and not letters & {"d", "y"}:
+        return Look("mm:ss" if "h" not in letters else "h:mm:ss" if "s" in letters else "h:mm")
+    if letters & {"d", "m", "y"}:
         return Look("date")
-    if "h" in bare or "s" in bare:
-        return Look("mm:ss" if "h" not in bare else "h:mm:ss" if "s" in bare else "h:mm")
     if re.fullmatch("0{2,20}", code):
         return Look("padded", digits=len(code))
     # A sum of money fits any column of numbers as it is.

@@ -62,11 +62,13 @@ class _Book:
         by_type = {link.attrib["Type"].rpartition("/")[2]: paths[link.get("Id")] for link in links}
         index = self._parsed("xl/workbook.xml")
         self.from_1904 = any(own.get("date1904") in ("1", "true") for own in index.iterfind("{*}workbookPr"))
-        listed = index.findall("{*}sheets/{*}sheet")
-        self.sheets = {
-            sheet.attrib["name"]: paths[link] for sheet in listed for key, link in sheet.items() if key.endswith("}id")
-        }
-        self.visible = [sheet.attrib["name"] for sheet in listed if sheet.get("state", "visible") == "visible"]
+        self.sheets, self.visible = dict[str, str](), list[str]()
+        for sheet in index.iterfind("{*}sheets/{*}sheet"):
+            # What is left of an old macro is listed as a sheet, but has no part.
+            if path := next((paths.get(link) for key, link in sheet.items() if key.endswith("}id")), None):
+                self.sheets[sheet.attrib["name"]] = path
+                if sheet.get("state", "visible") == "visible":
+                    self.visible.append(sheet.attrib["name"])
         looks = self._looks(by_type.get("styles", ""))
         self.kinds = {look: kind for kind, look in enumerate(dict.fromkeys([Look(), *looks]), _PLAIN)}
         self.kind_of_style = np.array([*map(self.kinds.get, looks), _PLAIN], np.uint16)
@@ -86,9 +88,10 @@ class _Book:
         if path not in self.archive:
             return []
         styles = self._parsed(path)
-        own = {int(o.attrib["numFmtId"]): o.get("formatCode", "") for o in styles.iterfind("{*}numFmts/{*}numFmt")}
-        looks = {number: look_of(code[:_LONGEST_FORMAT]) for number, code in (BUILT_IN | own).items()}
-        return [looks.get(int(style.get("numFmtId", 0)), Look()) for style in styles.iterfind("{*}cellXfs/{*}xf")]
+        codes = {str(number): code for number, code in BUILT_IN.items()}
+        codes |= {own.get("numFmtId", ""): own.get("formatCode", "") for own in styles.iterfind("{*}numFmts/{*}numFmt")}
+        looks = {number: look_of(code[:_LONGEST_FORMAT]) for number, code in codes.items()}
+        return [looks.get(style.get("numFmtId", "0"), Look()) for style in styles.iterfind("{*}cellXfs/{*}xf")]
 
     def _parsed(self, path: str) -> ElementTree.Element:
         with self.archive.open(path) as part:
