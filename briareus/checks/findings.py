@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from briareus.arrays import Bools, Floats
-from briareus.checks.checker import Checker, Suspect
+from briareus.checks.checker import Checker
 from briareus.checks.reasons import Explainer
 from briareus.checks.relation import Relation
 from briareus.checks.slips import Slip
+from briareus.checks.suspects import Suspect, examine
 from briareus.documents import described
 from briareus.table.columns import CellValue
 from briareus.table.rows import Rows
@@ -60,7 +61,7 @@ class Checked:
 
 def check_rows(checker: Checker, rows: Rows, runners_up: bool = True) -> Checked:
     least = checker.listed_from if runners_up else checker.threshold
-    scores, examined = checker.examine(rows.cells, least)
+    scores, examined = examine(checker, rows.cells, least)
     suspects = {(suspect.row, suspect.column): suspect for suspect in examined}
     broken = [relation.broken(rows.cells, checker.by_name) for relation in checker.relations]
     for relation, flags in zip(checker.relations, broken, strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from briareus.arrays import Bools, Floats, Ints
 from briareus.checks.check import MAX_REGRESSORS, Check, NumberTree
 from briareus.checks.forest import EPSILON, MEAN, NODE, ROUNDING, log_t_peak
-from briareus.checks.labels import MAX_FEATURES, grow_on, grow_on_target
+from briareus.checks.growing import MAX_FEATURES, grow_on, grow_on_target
 from briareus.checks.neighbours import ROWS, Neighbours
 from briareus.checks.planes import choose_regressors, leverages, robust_plane
 from briareus.checks.rulers import CHANCE, LOG, NORMAL, RAW, SLOPE

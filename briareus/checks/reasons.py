@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from briareus import words
-from briareus.checks.checker import Checker, Suspect
+from briareus.checks.checker import Checker
 from briareus.checks.relation import Relation
+from briareus.checks.suspects import Suspect
 from briareus.table.columns import Column
 from briareus.table.rows import Cells
 
@@ -49,8 +50,8 @@ class Explainer:
         columns = self.checker.columns
         if suspect.outranked_by is not None:
             return f"; {columns[suspect.outranked_by].name} is more likely the wrong cell"
-        if suspect.slip == "swapped_columns":
-            return f"; it seems to have changed places with {columns[int(suspect.meant)].name}"
+        if suspect.swapped_with is not None:
+            return f"; it seems to have changed places with {columns[suspect.swapped_with].name}"
         advice = ""
         if suspect.slip in _SLIPS:
             advice = f"; it may be {words.number(suspect.meant, 12)} with {_SLIPS[suspect.slip]}"
