@@ -23,7 +23,8 @@ class Feature(Document):
     """The scaled cell; 1 if the cell is `level`; or 1 if it is missing."""
     level: str | None = None
 
-    def of(self, inputs: Inputs, place: int) -> Floats:
+    def of(self, inputs: Inputs) -> Floats:
+        place = inputs.places[self.column]
         if self.kind == "value":
             return np.asarray(inputs.scaled[place])
         if self.level is None:
@@ -59,7 +60,7 @@ def features_of(inputs: Inputs) -> list[Feature]:
 
 def matrix_of(features: Sequence[Feature], inputs: Inputs) -> Floats:
     """(features, rows)."""
-    matrix, places = np.empty((len(features), len(inputs))), inputs.places
+    matrix = np.empty((len(features), len(inputs)))
     for values, feature in zip(matrix, features, strict=True):
-        values[:] = feature.of(inputs, places[feature.column])
+        values[:] = feature.of(inputs)
     return matrix

@@ -30,13 +30,13 @@ class Axis(Document):
 
     @classmethod
     def of(cls, column: Column, scaling: Scaling, cells: Floats) -> Self:
-        seen = np.sort(cells[~np.isnan(cells)])
+        seen = cells[~np.isnan(cells)]
         if column.nominal:
             commonest = np.bincount(seen.astype(int)).argmax()
             return cls(column=column.name, scaling=scaling, fill=commonest, low=-1, high=len(column.levels))
-        low, high = scaling.forward(seen[[0, -1]])
+        low, high = scaling.forward(np.array([seen.min(), seen.max()]))
         margin = MARGIN * (high - low)
-        median = seen[len(seen) // 2]
+        median = np.partition(seen, len(seen) // 2)[len(seen) // 2]
         return cls(column=column.name, scaling=scaling, fill=median, low=low - margin, high=high + margin)
 
     def scaled(self, cells: Floats) -> Floats:

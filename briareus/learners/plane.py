@@ -28,9 +28,9 @@ class Plane(Learner):
     """Left out, since each is constant or a combination of earlier terms."""
 
     def predict(self, inputs: Inputs) -> Floats:
-        total, places = np.full(len(inputs), self.intercept), inputs.places
+        total = np.full(len(inputs), self.intercept)
         for term in self.terms:
-            total += term.coefficient * term.feature.of(inputs, places[term.feature.column])
+            total += term.coefficient * term.feature.of(inputs)
         return total
 
     def describe(self, wording: Wording) -> str:

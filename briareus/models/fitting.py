@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from briareus.selection.result import Selection
 from briareus.table.columns import Column
 from briareus.table.rows import Cells
 
+Scaled = Literal["raw", "logarithmic", "fitted"]
+
 
 @dataclass(frozen=True)
 class Modeller:
@@ -31,7 +34,7 @@ class Modeller:
         """From the selection's inputs, unless others are given."""
         column, cells = self.columns[name], self.sample[name]
         output = Output(column, cells, self.options)
-        spaces = self._shared_spaces if inputs is None else self.spaces(inputs)
+        spaces = self._shared_spaces if inputs is None else self._spaces(inputs)
         pairings = [(space, Axis.of(column, scaling, cells)) for space, scaling in self._pairings(name, spaces)]
         entrants, league, best = contest(output, pairings)
         best.trial = best.trial.model_copy(update={"chosen": True})
@@ -44,30 +47,24 @@ class Modeller:
             baseline_median_quantile_error=median(baseline),
         )
 
-    def spaces(self, names: Sequence[str]) -> list[Space]:
-        """These columns as they are, as logarithms, and on their best scalings."""
+    def space(self, names: Sequence[str], scaled: Scaled) -> Space:
         # By name, so that the order of the file's columns cannot break a tie between splits.
-        inputs = [self.scalings[name] for name in sorted(names)]
-        choices = (
-            [IDENTITY for _ in inputs],
-            [own.logarithm for own in inputs],
-            [own.versions[self.selection.versions.get(own.column, 0)] for own in inputs],
-        )
-        n_rows = len(next(iter(self.sample.values())))
-        spaces: list[Space] = []
-        for scalings in choices:
-            axes = [
-                Axis.of(self.columns[own.column], scaling, self.sample[own.column])
-                for own, scaling in zip(inputs, scalings, strict=True)
-            ]
-            cells = Inputs.of(axes, self.columns, self.sample, n_rows)
-            # Only the scaled values differ, so one copy of the rest will do.
-            spaces.append(Space(axes, replace(spaces[0].inputs, scaled=cells.scaled) if spaces else cells))
-        return spaces
+        axes = [Axis.of(self.columns[name], self.scaling(name, scaled), self.sample[name]) for name in sorted(names)]
+        return Space(axes, Inputs.of(axes, self.columns, self.sample, len(next(iter(self.sample.values())))))
+
+    def scaling(self, name: str, scaled: Scaled) -> Scaling:
+        own = self.scalings[name]
+        best = own.versions[self.selection.versions.get(name, 0)]
+        return {"raw": IDENTITY, "logarithmic": own.logarithm, "fitted": best}[scaled]
+
+    def _spaces(self, names: Sequence[str]) -> list[Space]:
+        raw, *others = (self.space(names, scaled) for scaled in get_args(Scaled))
+        # Only the scaled values differ, so one copy of the rest will do.
+        return [raw, *(Space(other.axes, replace(raw.inputs, scaled=other.inputs.scaled)) for other in others)]
 
     @cached_property
     def _shared_spaces(self) -> list[Space]:
-        return self.spaces(self.selection.inputs)
+        return self._spaces(self.selection.inputs)
 
     def _pairings(self, name: str, spaces: list[Space]) -> list[tuple[Space, Scaling]]:
         """Sums stay exact on raw axes and products on logarithmic ones; fitted CDFs suit the rest."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from briareus.learners.subsets.search import search_subsets
 from briareus.learners.subsets.study import run_study
+from briareus.models.fitting import Scaled
 from briareus.pipeline import slots
 from briareus.pipeline.parts import gather, modeller_of, share
 from briareus.pipeline.workspace import Workspace
@@ -17,15 +18,14 @@ def search(workspace: Workspace, part: int) -> None:
         if modeller.columns[name].nominal or not others:
             continue
         rows = np.flatnonzero(~np.isnan(modeller.sample[name]))
-        (raw, _, scaled), y = modeller.spaces(others), modeller.sample[name][rows]
+        y = modeller.sample[name][rows]
         if options.subsets:
-            inputs, target = (
-                (scaled, modeller.scalings[name].versions[0].forward(y)) if options.subsets.scaled else (raw, y)
-            )
+            scaled: Scaled = "fitted" if options.subsets.scaled else "raw"
+            inputs, target = modeller.space(others, scaled).inputs.take(rows), modeller.scaling(name, scaled).forward(y)
             quantile = options.lav.quantile if options.learner == "lav" else None
-            subsets.append(search_subsets(name, inputs.inputs.take(rows), target, options.subsets, quantile, seed))
+            subsets.append(search_subsets(name, inputs, target, options.subsets, quantile, seed))
         if options.study:
-            studies.append(run_study(name, raw.inputs.take(rows), y, options.study, seed))
+            studies.append(run_study(name, modeller.space(others, "raw").inputs.take(rows), y, options.study, seed))
     workspace.put(slots.SEARCHES, slots.Searches(subsets=subsets, studies=studies), part)
 
 

@@ -8,7 +8,6 @@ from briareus.arrays import Floats
 from briareus.report.plotted import Json, plotted
 from briareus.report.survey import Survey, clipped
 from briareus.results import ScalingReport
-from briareus.scaling.families import FAMILIES
 from briareus.scaling.goodness import Candidate
 from briareus.scaling.search import ColumnScalings
 from briareus.scaling.transform import IDENTITY, Scaling
@@ -51,7 +50,7 @@ def column_view(column: Column, report: ScalingReport | None, scalings: list[Sca
         commonest = np.argsort(-counts, kind="stable")[:COMMONEST_LABELS]
         view["commonest"] = {"codes": codes[commonest].tolist(), "counts": counts[commonest].tolist()}
     elif len(counted):
-        cdf = _cdf_of(fit) if fit else None
+        cdf = fit.cdf if fit else None
         view["before"] = _histogram(counted, column.step, cdf)
         if scaling != IDENTITY:
             after = (lambda scaled: cdf(scaling.inverse(scaled))) if cdf else None
@@ -70,21 +69,6 @@ def _unrounded(column: Column, cells: Floats) -> Floats:
 def _fit_behind(scaling: Scaling, candidates: list[Candidate]) -> Candidate | None:
     same = [fit for fit in candidates if (fit.family, fit.power) == (scaling.family, scaling.power)]
     return next(iter(same + candidates), None)
-
-
-def _cdf_of(fit: Candidate) -> Cdf:
-    """The distribution itself, which is smoother than the scaling's table of it."""
-    family = FAMILIES[fit.family]
-    names = list(family.names)
-    if "weight" in names:
-        names = [f"{name}_{n + 1}" for n in range(len(fit.parameters) // len(names)) for name in names]
-    parameters = np.array([fit.parameters[name] for name in names])
-
-    def cdf(x: Floats) -> Floats:
-        shifted = np.maximum(x + fit.shift, 1e-300)
-        return family.cdf(x if fit.power == 1 else shifted**fit.power if fit.power else np.log(shifted), parameters)
-
-    return cdf
 
 
 def _histogram(values: Floats, step: float, cdf: Cdf | None) -> Json:

@@ -24,24 +24,28 @@ UNITLESS = {"left", "right"}
 @dataclass(frozen=True)
 class Family:
     names: tuple[str, ...]
-    """A mixture repeats these for each component."""
+    """A mixture's begin with `weight`, and are repeated for each component."""
     fit: Callable[[Floats], Floats | None]
     cdf: Callable[[Floats, Floats], Floats]
     by_default: bool = True
 
+    @property
+    def mixture(self) -> bool:
+        return self.names[0] == "weight"
+
     def named(self, parameters: Floats) -> dict[str, float]:
-        if "weight" not in self.names:
-            return dict(zip(self.names, parameters.tolist(), strict=True))
-        components = parameters.reshape(-1, len(self.names)).copy()
-        components[:, 0] /= components[:, 0].sum()
-        return {
-            f"{name}_{number}": value
-            for number, component in enumerate(components.tolist(), 1)
-            for name, value in zip(self.names, component, strict=True)
-        }
+        if self.mixture:
+            parameters = parameters.copy()
+            parameters[:: len(self.names)] /= parameters[:: len(self.names)].sum()
+        return dict(zip(self.names_of(len(parameters)), parameters.tolist(), strict=True))
+
+    def names_of(self, count: int) -> list[str]:
+        """Of `count` parameters; a mixture's are numbered by component."""
+        components = range(1, count // len(self.names) + 1)
+        return [f"{name}_{number}" if self.mixture else name for number in components for name in self.names]
 
     def free_parameters(self, parameters: Floats) -> int:
-        return len(parameters) - ("weight" in self.names)
+        return len(parameters) - self.mixture
 
 
 def _fit_exponential(points: Floats) -> Floats:

@@ -43,6 +43,12 @@ class Candidate(Document):
     """In the user's units, so comparable across powers. For integers, of the discretised density."""
     bic: float
 
+    def cdf(self, x: Floats) -> Floats:
+        """The distribution itself, in the user's units. It is smoother than a scaling's table of it."""
+        family, shifted = FAMILIES[self.family], np.maximum(x + self.shift, 1e-300)
+        parameters = np.array([self.parameters[name] for name in family.names_of(len(self.parameters))])
+        return family.cdf(x if self.power == 1 else shifted**self.power if self.power else np.log(shifted), parameters)
+
 
 class PoweredSketch:
     """A sketch after one Box-Cox power, shared by every family fitted to it."""

@@ -36,15 +36,15 @@ class Tree(Learner):
         return min(trials, key=lambda trial: trial[0])[1]
 
     def predict(self, inputs: Inputs) -> Floats:
-        predicted, places = np.empty(len(inputs)), inputs.places
+        predicted = np.empty(len(inputs))
         waiting = [(0, np.arange(len(inputs)))]
         while waiting:
             number, rows = waiting.pop()
             node = self.nodes[number]
             if isinstance(node, Leaf):
-                predicted[rows] = node.predict(inputs, places, rows)
+                predicted[rows] = node.predict(inputs, rows)
             else:
-                holds = node.holds(inputs, places[node.column], rows)
+                holds = node.holds(inputs, rows)
                 waiting += [side for side in ((node.yes, rows[holds]), (node.no, rows[~holds])) if len(side[1])]
         return predicted
 

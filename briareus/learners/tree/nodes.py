@@ -28,7 +28,8 @@ class Split(Document):
     yes: int
     no: int
 
-    def holds(self, inputs: Inputs, place: int, rows: Ints) -> Bools:
+    def holds(self, inputs: Inputs, rows: Ints) -> Bools:
+        place = inputs.places[self.column]
         if self.threshold is not None:
             return np.asarray(inputs.raw[place][rows] <= self.threshold)
         if self.levels is None:
@@ -62,10 +63,10 @@ class Leaf(Document):
     capped: bool = False
     """The same for `high`."""
 
-    def predict(self, inputs: Inputs, places: dict[str, int], rows: Ints) -> Floats:
+    def predict(self, inputs: Inputs, rows: Ints) -> Floats:
         total = np.full(len(rows), self.intercept)
         for name, coefficient in self.coefficients.items():
-            total += coefficient * inputs.scaled[places[name]][rows]
+            total += coefficient * inputs.scaled[inputs.places[name]][rows]
         return clipped(total, self.low, self.high)
 
     def formula(self, labels: dict[str, str]) -> str:
