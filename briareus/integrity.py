@@ -98,6 +98,7 @@ def _checker(checker: Checker) -> Iterator[bool]:
         yield mixture.scale in SCALES and 0 < p <= MAX_COLUMNS and all(0 <= i < count for i in mixture.columns)
         yield len(mixture.centre) == len(mixture.spread) == len(mixture.say) == p
         yield (len(mixture.means), len(mixture.precisions)) == (k * p, k * p * p)
+    yield all(name in checker.by_name for name in (*checker.clocks.counters, *checker.clocks.later))
     for relation in checker.relations:
         levels = len(checker.by_name[relation.columns[0]].levels)
         yield relation.kind != "lookup" or all(code in range(-1, levels) for code in relation.coefficients)

@@ -50,6 +50,7 @@ def assemble(
         rulers=sample.rulers,
         checks=[part.check for part in parts],
         twins=neighbours.twins,
+        clocks=sample.clocks,
         relations=simplest_set([relation for part in parts for relation in part.relations], columns, cells),
         threshold=round(max(MIN_THRESHOLD, np.log10(odds)), 2),
     )

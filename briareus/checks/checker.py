@@ -7,6 +7,7 @@ import numpy as np
 
 from briareus.arrays import Floats, Ints
 from briareus.checks.check import Check
+from briareus.checks.clocks import Clocks
 from briareus.checks.clusters import Clusters
 from briareus.checks.expectation import Expectation, expect
 from briareus.checks.forest import MAX_TREES, empty_forest, plant
@@ -36,6 +37,7 @@ class Checker(Document):
     checks: list[Check]
     twins: dict[int, int]
     """Each column that merely repeats another, and that other."""
+    clocks: Clocks
     mixtures: list[Clusters] = []
     relations: list[Relation] = []
     slip_odds: float = 1.0

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,6 +60,10 @@ class Checked:
 
 
 def check_rows(checker: Checker, rows: Rows, runners_up: bool = True) -> Checked:
+    complete = np.ones(len(rows), bool)
+    for column in checker.columns:
+        complete &= rows.cells[column.name] >= (0 if column.nominal else -np.inf)
+    rows = replace(rows, cells=checker.clocks.without_later_counters(rows.cells))
     least = checker.listed_from if runners_up else checker.threshold
     scores, examined = examine(checker, rows.cells, least)
     suspects = {(suspect.row, suspect.column): suspect for suspect in examined}
@@ -75,9 +79,6 @@ def check_rows(checker: Checker, rows: Rows, runners_up: bool = True) -> Checked
     for suspect in ordered:
         if not scores[suspect.row] >= suspect.score:
             scores[suspect.row] = suspect.score
-    complete = np.ones(len(rows), bool)
-    for column in checker.columns:
-        complete &= rows.cells[column.name] >= (0 if column.nominal else -np.inf)
     return Checked(_in_user_terms(checker, rows, ordered, broken, texts), scores, complete, broken)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from briareus.arrays import Bools, Floats, Ints
 from briareus.checks.check import MAX_REGRESSORS, Branches, Check
+from briareus.checks.clocks import GRACE_DAYS
 from briareus.checks.rulers import CELL, CHANCE, DOUBT, RAW, SCALES, SLOPE, Ruler, Rulers
 from briareus.kernels import kernel
 from briareus.learners.tree.grower import LEAF
@@ -23,8 +24,6 @@ EXTRAPOLATION = 0.1
 TIGHT_EXTRAPOLATION = 10.0
 # A forecast that mostly rests on a missing cell has tails at least this heavy.
 UNSURE_TAIL = 3.0
-# A date up to ten years later than any seen is no error for that alone.
-GRACE_DAYS = 3653
 # The evidence against any label of a column that no other tells.
 MUTE = -8.0
 # The noise is never less than this share of the column's rounding step, or than float64's own rounding.
@@ -142,7 +141,7 @@ def foresee(forest: Forest, readings: Floats, columns: Ints, rows: Ints) -> Floa
     It is quickest where the cells of a column come together.
     """
     links, numbers, sides, trees, ends = forest.links, forest.numbers, forest.sides, forest.trees, forest.ends
-    dated, anchored, weights = forest.dated, forest.anchored, forest.weights
+    dated, newest, anchored, weights = forest.dated, forest.newest, forest.anchored, forest.weights
     forecasts = np.zeros((4, MAX_TREES + 1, len(rows)))
     nodes, moving, unknown = np.empty(RUN, np.uint64), np.empty(RUN, np.uint64), np.empty(RUN)
     first = 0
@@ -163,9 +162,10 @@ def foresee(forest: Forest, readings: Floats, columns: Ints, rows: Ints) -> Floa
                 for m in range(before):
                     at = moving[m]
                     node = nodes[at]
-                    x = readings[CELL, np.uint64(links[node, 1]), run[at]]
-                    # A row stops at the node that asks about a cell it lacks, or a label never seen.
-                    if np.isnan(x) or (links[node, 2] >= 0 and x < 0):
+                    asked = np.uint64(links[node, 1])
+                    x = readings[CELL, asked, run[at]]
+                    # A row stops at the node that asks about a cell it lacks, a label never seen, or a later date.
+                    if np.isnan(x) or (links[node, 2] >= 0 and x < 0) or (dated[asked] and x > newest[asked, 0]):
                         continue
                     side = sides[links[node, 2] + int(x)] if links[node, 2] >= 0 else int(x > numbers[node, 0])
                     nodes[at], moving[np.uint64(count)] = links[node, 0] + side, at

@@ -38,7 +38,9 @@ class Neighbours:
         scores = np.nan_to_num(scores - (np.nansum(scores, axis=1) / np.maximum(seen.sum(axis=1), 1))[:, None])
         squares = scores**2 @ seen.T
         correlation = scores @ scores.T / np.sqrt(squares * squares.T + 1e-12)
-        order = sorted(range(len(scores)), key=lambda i: file_order.index(sample.columns[i].name))
+        # Of twins, the first is the original: a date, since it still means something in later rows.
+        places = [(column.type != "datetime", file_order.index(column.name)) for column in sample.columns]
+        order = sorted(range(len(scores)), key=places.__getitem__)
         bins = np.nan_to_num(coarse + 1).astype(np.int64)
         return cls(sample, correlation, bins, _twins(sample, correlation, order))
 
@@ -47,6 +49,8 @@ class Neighbours:
         if column in self.twins:
             return [self.twins[column]]
         others = [i for i in range(len(self.bins)) if i != column and i not in self.twins]
+        if self.sample.ground.dated[column]:
+            others = [i for i in others if self.sample.columns[i].name not in self.sample.clocks.counters]
         if len(others) <= MAX_CANDIDATES:
             return others
         # The most correlated columns may all say the same, so the rest of the list is chosen on what they leave.

@@ -148,6 +148,9 @@ class NumberFitter:
         others = [other for other in self.candidates if other not in regressors]
         residuals = np.where(wanted, start.residuals, np.nan)
         features = regressors + self.neighbours.most_telling(others, residuals, max(2, MAX_FEATURES - len(regressors)))
+        if sample.ground.dated[self.column] and scale == RAW:
+            # How one date follows another must hold for later rows too, which a split on a date would shut out.
+            features = [other for other in features if not sample.ground.dated[other]]
 
         z, centre, spread = standardise(sample.readings[scale, [*regressors, self.column]].take(rows, axis=1))
         design, width = np.ascontiguousarray(np.vstack([np.ones(len(rows)), z]).T), len(z) + 1

@@ -9,6 +9,7 @@ import numpy as np
 
 from briareus.arrays import Bools, Floats, Ints
 from briareus.checks.check import Check
+from briareus.checks.clocks import Clocks
 from briareus.checks.forest import Forest, empty_forest, foresee, plant, weigh
 from briareus.checks.rulers import CELL, SCALES, Ruler, Rulers
 from briareus.table.columns import Column
@@ -54,6 +55,10 @@ class CheckSample:
     def cells(self) -> Floats:
         """(columns, rows)."""
         return np.asarray(self.readings[CELL])
+
+    @cached_property
+    def clocks(self) -> Clocks:
+        return Clocks.of(self.columns, self.cells, self.packed.low, self.packed.high)
 
     @cached_property
     def far(self) -> Bools:

@@ -88,7 +88,6 @@ def _chart_data(
             scalings[name].append(scaling)
     return {
         "rows": results.summary.rows,
-        "reference": results.summary.verdict is not None,
         "counted": len(survey.counted.numbers) if survey else 0,
         "drawn": {"rows": survey.drawn.numbers.tolist(), "labels": survey.drawn.labels} if survey else None,
         "columns": [

@@ -55,14 +55,18 @@ def read_table(source: Source, reading: ReadingOptions, given: dict[str, ColumnO
 def read_like(
     source: Source, reading: ReadingOptions, given: dict[str, ColumnOptions], limits: Limits, columns: list[Column]
 ) -> Table:
-    """Read a new table by an earlier job's `columns`, which come back with this table's counts of bad cells.
+    """Read a new table by an earlier job's `columns`, which come back with this table's counts and ranges.
 
-    Of `given`, only further spellings of a missing cell apply: types and roles are the earlier job's.
+    Of `given`, only the role `ignore` and further spellings of a missing cell apply: the rest is the earlier job's.
     """
     labelled = {bare_name(column.name) for column in columns if column.nominal or column.role == "key"}
     grid = read_grid(source, reading, limits, wants_text=lambda name: bare_name(name) in labelled)
     found = _matched(columns, grid)
     given = _by_known_name(given, [*grid.columns, *(column.name for column in columns)])
+    ignored = [column.name for column in columns if given.get(column.name, _NOTHING_GIVEN).role == "ignore"]
+    absent = [column.name for column in columns if column.name not in found and column.name not in ignored]
+    extra = [name for name in grid.columns if name not in found.values()]
+    found = {name: own for name, own in found.items() if name not in ignored}
     columns = [
         column.model_copy(update={"missing_codes": column.missing_codes + more})
         if (more := given.get(column.name, _NOTHING_GIVEN).missing)
@@ -83,13 +87,14 @@ def read_like(
             cells[column.name] = label_cells(Spellings(grid.text(found[column.name])), column)
         else:
             cells[column.name] = _settled_cells(column, surveys.pop(column.name), conventions)
-    counted = [_recounted(column, cells[column.name]) if column.usable else column for column in columns]
+    counted = [
+        _recounted(column, cells[column.name]) if column.usable else _as_text(column, grid, found.get(column.name))
+        for column in columns
+    ]
     key = next((column.name for column in columns if column.role == "key" and column.name in found), None)
     rows = _rows(grid, cells, found, key, [column.name for column in columns if column.nominal and column.usable])
-    absent = [name for name in cells if name not in found]
-    extra = [name for name in grid.columns if name not in found.values()]
     notices = grid.notices + _differences(absent, extra, rows.new_labels)
-    return Table(counted, rows, conventions.noted_in(grid.dialect), notices, absent, extra)
+    return Table(counted, rows, conventions.noted_in(grid.dialect), notices, absent, extra, ignored)
 
 
 def original_cells(
@@ -136,7 +141,17 @@ def _settled_cells(column: Column, survey: Survey, conventions: Conventions) -> 
 
 
 def _recounted(column: Column, cells: Floats) -> Column:
-    return column.model_copy(update={"missing": int(np.isnan(cells).sum()), "unreadable": int((cells == STRAY).sum())})
+    distinct = np.unique(cells[np.isfinite(cells)])
+    counts = {"missing": int(np.isnan(cells).sum()), "unreadable": int((cells == STRAY).sum())}
+    low, high = map(column.value, distinct[[0, -1]]) if len(distinct) and not column.nominal else (None, None)
+    return column.model_copy(update={**counts, "distinct": len(distinct), "minimum": low, "maximum": high})
+
+
+def _as_text(column: Column, grid: Grid, name: str | None) -> Column:
+    """The key, or a column that is set aside, with this table's counts."""
+    filled = grid.columns[name].drop_nulls() if name else pl.Series()
+    counts = {"missing": len(grid.lines) - len(filled), "unreadable": 0, "distinct": filled.n_unique()}
+    return column.model_copy(update={**counts, "minimum": None, "maximum": None})
 
 
 def _rows(grid: Grid, cells: Cells, names: dict[str, str], key: str | None, labelled: Iterable[str] = ()) -> Rows:

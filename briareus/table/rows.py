@@ -72,6 +72,8 @@ class Table:
     dialect: Dialect
     notices: list[Notice]
     absent: list[str] = field(default_factory=list)
-    """Usable columns of an earlier job that this table lacks. Their cells are all missing."""
+    """Columns of an earlier job that this table lacks. Their cells are all missing."""
     extra: list[str] = field(default_factory=list)
     """Columns of this table that an earlier job did not have. They are not read."""
+    ignored: list[str] = field(default_factory=list)
+    """Columns of an earlier job that are not to be checked this time. Their cells are all missing."""

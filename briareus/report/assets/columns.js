@@ -22,11 +22,8 @@ function columnDetails(column) {
     facts([
       ["Type", TYPES[column.type]],
       ["Role", column.role === "unused" ? "checked, in no model" : ROLES[column.role]],
-      column.minimum != null && [
-        data.reference ? "Range in the earlier table" : "Range",
-        `${written(column.minimum, 6)} to ${written(column.maximum, 6)}`,
-      ],
-      !data.reference && column.distinct > 0 && ["Distinct", whole(column.distinct)],
+      column.minimum != null && ["Range", `${written(column.minimum, 6)} to ${written(column.maximum, 6)}`],
+      column.distinct > 0 && ["Distinct", whole(column.distinct)],
       ["Empty", whole(column.missing)],
       column.unreadable > 0 && ["Unreadable", whole(column.unreadable)],
       column.flagged > 0 && ["Suspect", h("span.alert", whole(column.flagged))],

@@ -39,7 +39,7 @@ def test_differences_are_reported_and_types_are_not_found_anew():
     assert table.rows.block(2, 3).new_labels.is_empty()
     assert table.rows.unreadable.rows() == [(1, "qty", "ask"), (2, "qty", "ask")]
     assert (values(table, "qty"), values(table, "store_id")) == ([None, None, 4], ["2", None, None])
-    assert (table.absent, table.extra) == (["price", "total", "weight", "day", "paid"], ["colour"])
+    assert (table.absent, table.extra) == (["order", "price", "total", "weight", "day", "paid", "remark"], ["colour"])
     assert (values(table, "total"), table.rows.keys) == ([None] * 3, None)
     assert (column(table, "qty").unreadable, column(table, "total").missing) == (2, 3)
     assert "'moon'" in messages(table, "new_label")[0]
