@@ -20,6 +20,8 @@ TIGHT, DEVIATIONS = 0.03, 4.0
 # Any trend holds to within the rounding of a coarse enough column, so an exact relation's noise is bounded too.
 COARSE = 0.06
 MAX_TERMS, MAX_INEXACT_TERMS = 12, 3
+# With no more distinct values than this, a column rounds to nearly any weighted sum that follows it.
+FEW_VALUES = 12
 _PAIRS_TRIED = 3
 
 
@@ -58,6 +60,8 @@ class IdentitySearch:
             return None
 
         target, *sources = columns = [self.columns[i] for i in (0, *terms)]
+        if target.distinct <= FEW_VALUES and np.count_nonzero(~np.isin(coefficients, (-1, 0, 1))) > 1:
+            return None
         exact = Relation(
             kind=self.kind,
             columns=[column.name for column in columns],
@@ -67,8 +71,9 @@ class IdentitySearch:
             relative_tolerance=_relative_rounding(self.cells[0], target.step),
             roundings=[0] * len(terms),
         )
-        # Whole numbers are taken for counts, which were never rounded.
-        rounded = exact.model_copy(update={"roundings": [c.step / 2 * (c.type != "integer") for c in sources]})
+        # Whole numbers are taken for counts, and a few distinct values for set rates; neither was ever rounded.
+        roundings = [c.step / 2 * (c.type != "integer" and c.distinct > FEW_VALUES) for c in sources]
+        rounded = exact.model_copy(update={"roundings": roundings})
         wide = {"relative_tolerance" if self.kind == "product" else "tolerance": DEVIATIONS * noise + 1e-12}
         forms = [exact, rounded]
         if noise <= TIGHT * _spread(y) and len(terms) <= MAX_INEXACT_TERMS:

@@ -23,16 +23,19 @@ class Explainer:
     def reason(self, suspect: Suspect, broken: Sequence[Relation], unreadable: str | None) -> str:
         """`broken` holds the relations that the row breaks."""
         column = self.checker.columns[suspect.column]
+        basis, advice = self._basis(suspect, broken), self._advice(suspect)
+        cell = self.cells[column.name].item(suspect.row)
         if unreadable is not None:
             kind = "a date" if column.type == "datetime" else "a number"
             opening = f"{column.name} is {unreadable[:_QUOTED_LENGTH]!r}, which is not {kind}; "
+        elif cell == suspect.expected:
+            return f"{self._cell(column, suspect.row)}, as expected{basis}{advice}."
         else:
-            opening = f"{self._cell(column, suspect.row)}, but "
-        basis, advice = self._basis(suspect, broken), self._advice(suspect)
+            opening = f"{column.name} is {_text(column, cell, max(_digits(column), _range_digits(suspect) + 1))}, but "
         return f"{opening}{_expectation(column, suspect)} is expected{basis}{advice}."
 
     def _cell(self, column: Column, row: int) -> str:
-        return f"{column.name} is {_text(column, self.cells[column.name].item(row), 15)}"
+        return f"{column.name} is {_text(column, self.cells[column.name].item(row), _digits(column))}"
 
     def _basis(self, suspect: Suspect, broken: Sequence[Relation]) -> str:
         name = self.checker.columns[suspect.column].name
@@ -66,12 +69,27 @@ class Explainer:
 def _expectation(column: Column, suspect: Suspect) -> str:
     expected, low, high = suspect.expected, suspect.low, suspect.high
     if column.nominal or not high > low:
-        return column.text(expected, 12)
-    # Two digits of the range's width, and no more than that.
-    digits = min(15, 2 + max(0, math.ceil(math.log10(max(abs(low), abs(high)) / (high - low)))))
-    return f"about {_text(column, expected, digits)} ({_text(column, low, digits)} to {_text(column, high, digits)})"
+        return _text(column, expected, 12)
+    digits = _range_digits(suspect)
+    about = f"about {_text(column, expected, digits)}"
+    if high - low < 1.5 * column.step:
+        return about
+    return f"{about} ({_text(column, low, digits)} to {_text(column, high, digits)})"
+
+
+def _range_digits(suspect: Suspect) -> int:
+    """Two digits of the range's width, and no more than that."""
+    low, high = suspect.low, suspect.high
+    return min(14, 2 + max(0, math.ceil(math.log10(max(abs(low), abs(high)) / (high - low))))) if high > low else 14
+
+
+def _digits(column: Column) -> int:
+    """A rounded cell is quoted whole. The last digits of a computed one would only be in the way."""
+    return 15 if column.step else 6
 
 
 def _text(column: Column, cell: float, digits: int) -> str:
     """`Column.text`, by a shorter way for numbers: a large job writes a hundred thousand of these sentences."""
-    return column.text(cell) if column.levels or column.type == "datetime" else words.number(cell, digits)
+    if column.levels or column.type == "datetime":
+        return column.text(cell)
+    return words.number(cell, digits) + ("%" if column.unit == "%" else "")

@@ -114,6 +114,10 @@ def _follows(relation: Relation, others: Sequence[Relation]) -> bool:
         return True
     if relation.kind not in ("sum", "product"):
         return False
+    # A rough rule that takes in all the columns of an exact one is that rule again, with noise.
+    exact = [other for other in others if other.exact and other.kind in ("sum", "product", "copy")]
+    if not relation.exact and any(set(other.columns) < set(relation.columns) for other in exact):
+        return True
     # A proportion is both a sum and a product.
     equations = [
         dict(zip(other.columns, [-1, *(other.coefficients if other.kind == relation.kind else [1])], strict=True))

@@ -74,3 +74,12 @@ def test_cells_cut_to_five_significant_digits_obey(rng):
     analysis = briareus.analyze({"length": length, "height": height, "ratio": ratio})
     assert [(rule.text, rule.share) for rule in analysis.results.relations] == [("ratio = length / height", 1)]
     assert analysis.findings() == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_set_rates_do_not_make_a_curve_an_exact_sum(seed):
+    rng = np.random.default_rng(seed)
+    units, discount = rng.integers(1, 30, 50), rng.choice([0, 0.05, 0.1, 0.15], 50)
+    table = {"units": units, "discount": discount, "margin": 1 - 0.44 / (1 - discount), "cost": 11 * units}
+    table["weight"] = (1.2 * units * rng.normal(1, 0.02, 50)).round(1)
+    assert [text for text in relations(table) if " = " in text and "units" in text] == ["cost = 11 × units"]
