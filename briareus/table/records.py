@@ -100,8 +100,8 @@ def _bad_cell_notice(column: Column, text: str) -> Notice:
     quoted = repr(text[:_QUOTED_LENGTH])
     if column.nominal:
         return Notice(code="new_label", column=column.name, message=f"{quoted} is a new label for {column.name}.")
-    kind = "a date" if column.type == "datetime" else "a number"
-    message = f"{quoted} cannot be read as {kind} for {column.name}."
+    kind, cure = ("one date", " Write it like 2026-03-10.") if column.type == "datetime" else ("a number", "")
+    message = f"{quoted} cannot be read as {kind} for {column.name}.{cure}"
     return Notice(code="unreadable_value", column=column.name, message=message)
 
 

@@ -70,8 +70,10 @@ def find_layout(head: Sequence[Record], options: ReadingOptions) -> Layout:
     return Layout(header, first, filled[header] if header else [], notices)
 
 
-def left_out(lines: Sequence[int] | Ints, what: str, option: str | None = None) -> Notice:
-    cure = f" Set reading.{option} if that is wrong." if option else ""
+def left_out(
+    lines: Sequence[int] | Ints, what: str, option: str | None = None, why: str = "if that is wrong"
+) -> Notice:
+    cure = f" Set reading.{option} {why}." if option else ""
     return Notice(code="lines_left_out", message=f"Left out as {what}: {named_lines(lines)}.{cure}")
 
 

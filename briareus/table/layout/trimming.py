@@ -44,7 +44,7 @@ def trimmed_grid(
         notices.append(left_out(kept[foot:] + layout.first_row, "totals or notes below the table", "last_row"))
     kept = kept[top:foot]
     if not options.last_row and len(subtotals := find_subtotals(cells, kept[bool(options.first_row) :])):
-        notices.append(left_out(subtotals + layout.first_row, "subtotals", "last_row"))
+        notices.append(left_out(subtotals + layout.first_row, "subtotals", "last_row", "to keep every line up to it"))
         kept = np.setdiff1d(kept, subtotals)
     if len(kept) and kept[-1] - kept[0] == len(kept) - 1:
         cells = [column.slice(int(kept[0]), len(kept)) for column in cells]  # takes no copy

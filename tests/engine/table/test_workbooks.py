@@ -194,3 +194,18 @@ def test_a_sheet_that_is_larger_than_its_archive_says_is_not_inflated():
 def test_cells_that_name_no_place_count_towards_the_limits(change):
     with pytest.raises(LimitExceeded):
         read(rewritten((r' r="\w+"', ""), change), limits={"rows": 1000})
+
+
+def test_a_long_page_of_notes_is_not_the_table():
+    notes = [[f"field {n}", "Figures are provisional."] for n in range(25)]
+    assert read(workbook({"Read me": notes, "Sales": [["x"], *([n] for n in STEPS)]})).dialect.sheet == "Sales"
+
+
+@pytest.mark.parametrize("calculated", [False, True])
+def test_formulas_that_were_never_calculated_are_named_as_the_cause(calculated):
+    book = openpyxl.Workbook()
+    for row in [["x", "double"], *([n, f"=2*A{line}"] for line, n in enumerate(STEPS, 2))]:
+        book.active.append(row)
+    book.calculation.fullCalcOnLoad = not calculated
+    codes = [notice.code for notice in read(saved(book.save)).notices]
+    assert ("formulas_not_calculated" in codes) != calculated

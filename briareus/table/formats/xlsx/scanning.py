@@ -43,6 +43,7 @@ class Block:
     """`NUMBER`, `SHARED` or `BOOLEAN`. Any other is text: a string, an error like #DIV/0!, or an ISO date."""
     texts: pl.Series
     """Still escaped."""
+    has_formulas: bool
 
 
 def scan(part: IO[bytes], limits: Limits) -> Iterator[Block]:
@@ -57,7 +58,8 @@ def scan(part: IO[bytes], limits: Limits) -> Iterator[Block]:
         limits.require("cell_length", len(left) // _BYTES_A_CHARACTER)
         if cells.size:
             rows, columns, styles, types = cells
-            yield Block(rows, columns, styles, types, pl.Series([texts[:-1].tobytes().decode()]).str.split("\0")[0])
+            split = pl.Series([texts[:-1].tobytes().decode()]).str.split("\0")[0]
+            yield Block(rows, columns, styles, types, split, b"</f>" in xml)
     if left.strip():
         raise ValueError("The XML ends within a cell or a tag.")
 

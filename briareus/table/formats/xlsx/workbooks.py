@@ -22,7 +22,7 @@ from briareus.table.limits import Limits
 from briareus.table.options import ReadingOptions
 from briareus.table.rows import Dialect
 
-# A sheet with no more rows than this is a cover or a summary, if a later one has more.
+# A sheet with no more rows than this, or with few numbers, is a cover, a summary or a page of notes.
 _COVER_ROWS = 20
 # The list of sheets and the styles are parsed whole, which takes many times their size.
 _LARGEST_INDEX = 2**25
@@ -49,6 +49,12 @@ def read_workbook(archive: Archive, options: ReadingOptions, limits: Limits) -> 
     if options.sheet is None and (others := [repr(name) for name in book.sheets if name != sheet.name]):
         message = f"The sheet {sheet.name!r} was read. To read {words.listing(others, 'or')}, set reading.sheet."
         grid.notices.insert(0, Notice(code="sheet_chosen", message=message))
+    if book.never_calculated and sheet.has_formulas:
+        message = (
+            "The sheet has formulas that no spreadsheet has calculated, so their cells may read as empty or as 0. "
+            "Open the workbook in Excel or LibreOffice, save it, and send it again."
+        )
+        grid.notices.append(Notice(code="formulas_not_calculated", message=message))
     return replace(grid, true_numbers={name for name, place in places.items() if sheet.has_numbers(place)})
 
 
@@ -62,6 +68,8 @@ class _Book:
         by_type = {link.attrib["Type"].rpartition("/")[2]: paths[link.get("Id")] for link in links}
         index = self._parsed("xl/workbook.xml")
         self.from_1904 = any(own.get("date1904") in ("1", "true") for own in index.iterfind("{*}workbookPr"))
+        # Programs that write formulas without their results ask for this, and a spreadsheet clears it on saving.
+        self.never_calculated = any(own.get("fullCalcOnLoad") in ("1", "true") for own in index.iterfind("{*}calcPr"))
         self.sheets, self.visible = dict[str, str](), list[str]()
         for sheet in index.iterfind("{*}sheets/{*}sheet"):
             # What is left of an old macro is listed as a sheet, but has no part.
@@ -106,16 +114,19 @@ class _Book:
 class _Sheet:
     def __init__(self, book: _Book, name: str) -> None:
         self.name, self._book, self._strings = name, book, book.strings.clone()
-        self.height = self.width = filled = text_bytes = 0
+        self.height = self.width = self.filled = self.numbers = text_bytes = 0
+        self.has_formulas = False
         lengths, parts = book.strings.str.len_bytes().to_numpy(), []
         for block in book.blocks(book.sheets[name]):
             kinds, values = self._decoded(block)
             self.height, self.width = max(self.height, int(block.rows.max())), max(self.width, int(block.columns.max()))
-            filled += len(kinds)
+            self.filled += len(kinds)
+            self.numbers += int(np.count_nonzero(kinds >= _PLAIN))
+            self.has_formulas |= block.has_formulas
             text_bytes += int(lengths[values[block.types == SHARED].astype(np.int64)].sum())
             # A cell in a far corner, or one long text in many cells, would take vast memory.
             book.limits.require_shape(self.height - 1, self.width)
-            book.archive.require_room(max(filled, self.height * self.width) * _BYTES_A_PLACE + text_bytes)
+            book.archive.require_room(max(self.filled, self.height * self.width) * _BYTES_A_PLACE + text_bytes)
             parts.append((_narrow(block.columns - 1), _narrow(block.rows - 1), kinds, values))
         self._strings = self._strings.rechunk()
         self._kinds, self._values = (np.zeros((self.width, self.height), kind) for kind in (np.uint16, np.float64))
@@ -175,13 +186,13 @@ def _chosen_sheet(book: _Book, name: str | None) -> _Sheet:
         if name not in book.sheets:
             raise UnknownColumn(name, book.sheets, "sheet")
         return _Sheet(book, name)
-    tallest = None
+    fullest = None
     for candidate in book.visible or book.sheets:
         sheet = _Sheet(book, candidate)
-        if sheet.height > _COVER_ROWS:
+        if sheet.height > _COVER_ROWS and sheet.numbers > sheet.height / 2:
             return sheet
-        if tallest is None or sheet.height > tallest.height:
-            tallest = sheet
-    if tallest is None:
+        if fullest is None or sheet.filled > fullest.filled:
+            fullest = sheet
+    if fullest is None:
         raise UnreadableFile("The workbook has no sheets; save it again as xlsx.")
-    return tallest
+    return fullest
