@@ -1,5 +1,6 @@
 """The whole job in this process, with no server."""
 
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -37,10 +38,12 @@ class Analysis:
     _workspace: MemoryWorkspace
     _source: Source
 
-    def findings(self, include: Literal["flagged", "all"] = "flagged") -> list[Finding]:
-        """The suspect cells, highest score first. `all` adds the unflagged runners-up."""
+    def findings(self, include: Literal["flagged", "all"] = "flagged", min_score: float | None = None) -> list[Finding]:
+        """The suspect cells, highest score first. `all` adds every runner-up, and `min_score` moves the threshold."""
+        if min_score is None:
+            min_score = -math.inf if include == "all" else self.results.summary.threshold or 0
         checked = [applied.checked for _, applied in self._workspace.blocks() if applied.checked]
-        found = [finding for block in checked for finding in block.findings if finding.flagged or include == "all"]
+        found = [finding for block in checked for finding in block.findings if finding.score >= min_score]
         places = {column.name: place for place, column in enumerate(self.fitted.columns)}
         return sorted(found, key=lambda finding: (-finding.score, finding.row, places[finding.column]))
 

@@ -9,11 +9,13 @@ from typing import Any, BinaryIO
 import polars as pl
 import xlsxwriter
 
+from briareus.arrays import Ints
 from briareus.checks.findings import Finding
 from briareus.options import Options
 from briareus.table.columns import Column
 from briareus.table.limits import Limits
 from briareus.table.reading import original_cells, read_like
+from briareus.table.rows import Cells
 from briareus.table.sources import Source
 
 # Excel's limit, less the header.
@@ -33,7 +35,9 @@ def write_workbook(
     findings = list(findings)
     # Written row by row, to temporary files, so that memory does not grow with the table.
     with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
-        _write_table(book, _typed(source, options, limits, columns), columns, findings)
+        table = read_like(source, options.reading, options.columns, limits, columns).rows
+        texts = original_cells(source, options.reading, options.columns, limits)
+        _write_table(book, _typed(texts, table.cells, columns), table.lines, columns, findings)
         sheet, header = book.add_worksheet("Findings"), book.add_format({"bold": True, "bottom": 1})
         sheet.set_column(0, len(_LISTED) - 2, 12)
         sheet.set_column(len(_LISTED) - 1, len(_LISTED) - 1, 120)
@@ -44,12 +48,11 @@ def write_workbook(
             _write_row(sheet, row, [getattr(shown, field) for field in _LISTED], [None] * len(_LISTED))
 
 
-def _typed(source: Source, options: Options, limits: Limits, columns: list[Column]) -> dict[str, pl.DataFrame]:
+def _typed(texts: pl.DataFrame, cells: Cells, columns: list[Column]) -> dict[str, pl.DataFrame]:
     """Each column's `text`, and its `number` where Excel can hold the cell as one without losing anything."""
-    arguments = source, options.reading, options.columns, limits
-    cells, typed = read_like(*arguments, columns).rows.cells, {}
+    typed = {}
     numeric = {c.name: c for c in columns if c.usable and not c.nominal and c.unit in (None, "%")}
-    for text in original_cells(*arguments):
+    for text in texts:
         number = pl.lit(None, pl.Float64)
         if column := numeric.get(text.name):
             number = pl.lit(pl.Series(cells[text.name], nan_to_null=True))
@@ -61,13 +64,19 @@ def _typed(source: Source, options: Options, limits: Limits, columns: list[Colum
     return typed
 
 
-def _write_table(book: Any, typed: dict[str, pl.DataFrame], columns: list[Column], findings: list[Finding]) -> None:
-    n_rows, by_row = len(next(iter(typed.values()))), defaultdict(list)
+def _write_table(
+    book: Any, typed: dict[str, pl.DataFrame], lines: Ints, columns: list[Column], findings: list[Finding]
+) -> None:
+    """Each row keeps the number that it has in the user's file, or else says which that was."""
+    n_rows, by_row = len(lines), defaultdict(list)
     for finding in findings:
         by_row[finding.row].append(finding)
     whole = n_rows <= MAX_ROWS
     rows = range(1, n_rows + 1) if whole else sorted(list(by_row)[:MAX_ROWS])
-    names = [*typed, "Briareus findings", *([] if whole else ["Line in the file"])]
+    in_place = n_rows > 0 and lines[0] > 1 and lines[-1] <= MAX_ROWS + 1
+    targets = (lines - 1).tolist() if in_place else range(1, len(rows) + 1)
+    top, bottom = (targets[0] - 1, targets[-1]) if targets else (0, 0)
+    names = [*typed, "Briareus findings", *([] if in_place else ["Line in the file"])]
     places = {name: place for place, name in enumerate(typed)}
 
     dates = {c.name: "yyyy-mm-dd" if c.step >= 1 else "yyyy-mm-dd hh:mm:ss" for c in columns if c.type == "datetime"}
@@ -82,11 +91,11 @@ def _write_table(book: Any, typed: dict[str, pl.DataFrame], columns: list[Column
         sheet.set_column(
             place, place, 100 if place == len(typed) else min(30, max(19 if name in dates else 11, len(name) + 4))
         )
-    sheet.freeze_panes(1, 0)
-    sheet.autofilter(0, 0, len(rows), len(names) - 1)
-    _write_row(sheet, 0, names, [book.add_format({"bold": True, "bottom": 1})] * len(names))
+    sheet.freeze_panes(top + 1, 0)
+    sheet.autofilter(top, 0, bottom, len(names) - 1)
+    _write_row(sheet, top, names, [book.add_format({"bold": True, "bottom": 1})] * len(names))
     noted = {(finding.row, finding.column) for finding in findings[:MAX_NOTES]}
-    for line, (row, cells) in enumerate(zip(rows, _rows(typed, rows), strict=True), 1):
+    for line, row, cells in zip(targets, rows, _rows(typed, rows), strict=True):
         formats, found = plain, by_row.get(row)
         if found:
             formats = list(plain)
@@ -96,7 +105,7 @@ def _write_table(book: Any, typed: dict[str, pl.DataFrame], columns: list[Column
                 formats[places[finding.column]] = suspect[places[finding.column]]
                 if (row, finding.column) in noted:
                     sheet.write_comment(line, places[finding.column], finding.reason, {"width": 320, "height": 110})
-            cells += [" ".join(finding.reason for finding in found), *([] if whole else [found[0].line])]
+            cells += [" ".join(finding.reason for finding in found), *([] if in_place else [found[0].line])]
         _write_row(sheet, line, cells, formats)
 
 

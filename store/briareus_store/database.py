@@ -68,7 +68,10 @@ class Database:
         """
         if self._write_lock is None:
             return nullcontext()
-        return self._write_lock.acquire(PATIENCE_SECONDS, WRITER_POLL_SECONDS)
+        try:
+            return self._write_lock.acquire(PATIENCE_SECONDS, WRITER_POLL_SECONDS)
+        except OSError as error:
+            raise Unavailable from error
 
 
 def give_way() -> None:
@@ -186,7 +189,7 @@ def _postgres_engine(url: str, lease_seconds: float, name: str) -> sa.Engine:
 def _outages() -> Iterator[None]:
     try:
         yield
-    except (sa.exc.TimeoutError, OSError) as error:  # The second is from the write lock.
+    except sa.exc.TimeoutError as error:
         raise Unavailable from error
     except sa.exc.DBAPIError as error:
         state = getattr(error.orig, "sqlstate", None) or getattr(error.orig, "sqlite_errorname", "")

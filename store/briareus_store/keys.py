@@ -61,6 +61,12 @@ def every(connection: sa.Connection) -> list[Key]:
     return [Key.model_validate(row._mapping) for row in rows]
 
 
+def has_stranded_jobs(connection: sa.Connection) -> bool:
+    """Whether there are jobs from before the first key, and no key to them."""
+    jobs_exist, key_exists = (sa.exists().where(table.c.owner == KEYLESS_OWNER) for table in (tables.jobs, api_keys))
+    return bool(connection.scalar(sa.select(jobs_exist & ~key_exists)))
+
+
 def revoke(connection: sa.Connection, key_id: str) -> None:
     """The key's row stays, so that revoking the last key does not open the service to everyone."""
     revoked_at = sa.func.coalesce(api_keys.c.revoked_at, sa.literal(now(), api_keys.c.revoked_at.type))

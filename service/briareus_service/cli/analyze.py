@@ -13,6 +13,7 @@ from briareus_service.cli.operate import load_settings
 
 if TYPE_CHECKING:
     from briareus.analysis import Analysis, Progress
+    from briareus.checks.findings import Finding
     from briareus.fitted import Fitted
     from briareus.options import Options
 
@@ -22,7 +23,10 @@ Table = Annotated[Path, typer.Argument(help="The table.", show_default=False)]
 OptionsJson = Annotated[str, typer.Option("--options", help="The job's options as JSON, as in the HTTP API.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print every result as JSON.")]
 Top = Annotated[int, typer.Option(min=0, help="How many findings to print.")]
-FindingsFile = Annotated[Path | None, typer.Option(help="Write every flagged cell to this CSV file.")]
+MinScore = Annotated[
+    float | None, typer.Option(help="List the cells with this score or more, in place of the flagged ones.")
+]
+FindingsFile = Annotated[Path | None, typer.Option(help="Write every listed cell to this CSV file.")]
 WorkbookFile = Annotated[
     Path | None, typer.Option(help="Write the table to this xlsx file, suspect cells highlighted.")
 ]
@@ -38,6 +42,7 @@ def analyze(
     options: OptionsJson = "{}",
     as_json: AsJson = False,
     top: Top = 10,
+    min_score: MinScore = None,
     findings: FindingsFile = None,
     workbook: WorkbookFile = None,
     report: ReportFile = None,
@@ -55,9 +60,10 @@ def analyze(
     if model:
         with _created(model) as out:
             out.write(found.model_file(file.name).model_dump_json().encode())
-    _write_files(file.name, found, findings, workbook, report)
+    listed = found.findings(min_score=min_score)
+    _write_files(file.name, found, listed, findings, workbook, report)
     if sql is None:
-        _print(file, found, as_json, top)
+        _print(file, found, listed, as_json, top)
     else:
         _print_sql(found, sql)
 
@@ -69,6 +75,7 @@ def check(
     options: OptionsJson = "{}",
     as_json: AsJson = False,
     top: Top = 10,
+    min_score: MinScore = None,
     findings: FindingsFile = None,
     workbook: WorkbookFile = None,
     report: ReportFile = None,
@@ -89,8 +96,9 @@ def check(
     except BriareusError as error:
         raise BriareusError(f"In {against}: {error}") from None
     found = _run(file, given, fitted, threads)
-    _write_files(file.name, found, findings, workbook, report)
-    _print(file, found, as_json, top)
+    listed = found.findings(min_score=min_score)
+    _write_files(file.name, found, listed, findings, workbook, report)
+    _print(file, found, listed, as_json, top)
     if found.results.summary.verdict not in ("pass", "warn"):
         raise typer.Exit(FAILED_VERDICT)
 
@@ -104,14 +112,19 @@ def _run(table: object, options: "Options", reference: "Fitted | None", threads:
 
 
 def _write_files(
-    name: str, found: "Analysis", findings: Path | None, workbook: Path | None, report: Path | None
+    name: str,
+    found: "Analysis",
+    listed: "list[Finding]",
+    findings: Path | None,
+    workbook: Path | None,
+    report: Path | None,
 ) -> None:
     from briareus.finding_frames import finding_frame
     from briareus.inert_csv import csv_text
 
     if findings:
         with _created(findings) as out:
-            out.writelines(text.encode() for text in csv_text([finding_frame(found.findings())]))
+            out.writelines(text.encode() for text in csv_text([finding_frame(listed)]))
     if workbook:
         with _created(workbook) as out:
             found.write_workbook(out)
@@ -120,13 +133,13 @@ def _write_files(
             out.write(found.report(name).encode())
 
 
-def _print(file: Path, found: "Analysis", as_json: bool, top: int) -> None:
+def _print(file: Path, found: "Analysis", listed: "list[Finding]", as_json: bool, top: int) -> None:
     from briareus_service.cli.printing import print_analysis, print_json
 
     if as_json:
-        print_json(found)
+        print_json(found, listed)
     else:
-        print_analysis(file.name, found, top)
+        print_analysis(file.name, found, listed, top)
 
 
 def _print_sql(found: "Analysis", table: str) -> None:

@@ -21,8 +21,11 @@ def create(
     database = open_database(data_dir)
     with database.write() as connection:
         key = keys.create(connection, name, another)
+        stranded = keys.has_stranded_jobs(connection)
     # A key made in the wrong folder would leave the service open, and its operator none the wiser.
     typer.echo(f"This key is for the service on the database {database.engine.url.database}.", err=True)
+    if stranded:
+        typer.echo("To reach the jobs made without a key, run `briareus keys create local`.", err=True)
     typer.echo(key)
 
 

@@ -16,12 +16,12 @@ MOST_LISTED = 12
 _VERDICT_STYLES = {"pass": "bold green", "warn": "bold yellow", "fail": "bold red"}
 
 
-def print_json(analysis: Analysis) -> None:
-    everything = dict(analysis.results) | {"findings": analysis.findings()}
+def print_json(analysis: Analysis, findings: list[Finding]) -> None:
+    everything = dict(analysis.results) | {"findings": findings}
     sys.stdout.buffer.write(to_json(everything, indent=2) + b"\n")
 
 
-def print_analysis(name: str, analysis: Analysis, top: int) -> None:
+def print_analysis(name: str, analysis: Analysis, findings: list[Finding], top: int) -> None:
     # With markup off and control characters replaced, users' text stays text.
     console = Console(markup=False, emoji=False, highlight=False)
 
@@ -35,7 +35,7 @@ def print_analysis(name: str, analysis: Analysis, top: int) -> None:
     elif summary.inputs and summary.outputs:
         verb = "predict" if len(summary.inputs) > 1 else "predicts"
         say(f"{words.listing(summary.inputs)} {verb} {words.listing(summary.outputs)}.")
-    for notice in results.notices:
+    for notice in (notice for notice in results.notices if notice.message not in (summary.verdict_reason or "")):
         say(f"Note: {notice.message}", "yellow")
 
     if not summary.verdict:
@@ -48,18 +48,18 @@ def print_analysis(name: str, analysis: Analysis, top: int) -> None:
             say(f"{relation.text}  ({relation.obeying:,} of {relation.rows:,} rows)")
         _say_the_rest(console, len(results.relations) - MOST_LISTED, "--json")
     if summary.threshold is not None and summary.rows:
-        findings = analysis.findings()
-        console.print(f"\n{_headline(summary, len(findings))}", style="bold")
+        console.print(f"\n{_headline(summary, findings)}", style="bold")
         if findings[:top]:
             console.print(_findings(findings[:top]))
         _say_the_rest(console, len(findings) - top, "--findings FILE")
 
 
-def _headline(summary: Summary, cells: int) -> str:
-    found = f"{words.count(cells, 'suspect cell')} in {words.count(summary.flagged_rows or 0, 'row')}"
+def _headline(summary: Summary, findings: list[Finding]) -> str:
+    rows = len({finding.row for finding in findings})
+    found = f"{words.count(len(findings), 'suspect cell')} in {words.count(rows, 'row')}"
     gaps = {"partly checked": summary.partly_checked_rows, "unchecked": summary.unchecked_rows}
     caveats = ", ".join(f"{words.count(rows, 'row')} {state}" for state, rows in gaps.items() if rows)
-    return (found if cells else "No cell is flagged") + (f" ({caveats})" if caveats else "")
+    return (found if findings else "No cell is flagged") + (f" ({caveats})" if caveats else "")
 
 
 def _models(models: list[ModelReport]) -> Table:

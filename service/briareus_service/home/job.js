@@ -1,7 +1,7 @@
 // One job: its progress, what it found, and its columns to correct.
 
 const POLL_SECONDS = 0.5;
-const FINDINGS_SHOWN = 8;
+const FINDINGS_SHOWN = 20;
 const STAGES = {
   read: "Reading the table",
   scale: "Scaling the columns",
@@ -66,7 +66,11 @@ async function showJob(id, signal) {
   ]);
   show(
     job.filename,
-    [count(job.summary.rows, "row"), " · ", count(columns.total, "column"), " · ", outcome(job)],
+    [
+      job.summary.dialect.sheet != null && `Sheet “${job.summary.dialect.sheet}” · `,
+      `${count(job.summary.rows, "row")} · ${count(columns.total, "column")} · `,
+      outcome(job),
+    ],
     job.summary.verdict_reason && h("p", job.summary.verdict_reason),
     downloads(job, path, checked, signal),
     !job.dataset_id && h("p.note", "This job has no table, so only its models can be shown."),
@@ -113,12 +117,13 @@ function downloads(job, path, checked, signal) {
 }
 
 function findingsPart({ items, total }) {
-  const rows = items.map((finding) =>
-    h("tr", h("th", { scope: "row" }, finding.key ?? `line ${whole(finding.line)}`), h("td", finding.reason)),
+  const keyed = items.some((finding) => finding.key != null);
+  const rows = items.map(({ line, key, reason }) =>
+    h("tr", h("th", { scope: "row" }, whole(line)), keyed && h("th", key ?? ""), h("td", reason)),
   );
   return [
     h("h2", total > items.length ? `The first ${items.length} of ${count(total, "finding")}` : "Findings"),
-    h("div.card.scroll.found", table(["Row", "What looks wrong"], rows)),
+    h("div.card.scroll.found", table(["Line", ...(keyed ? ["Key"] : []), "What looks wrong"], rows)),
   ];
 }
 
