@@ -82,3 +82,10 @@ def test_a_terminal_gets_a_progress_bar_that_stays_out_of_the_results(table, tmp
     os.close(ours)
     assert b"summarise" in shown
     assert json.loads((tmp_path / "out.json").read_text())["summary"]["rows"] == 400
+
+
+def test_a_lower_score_lists_the_runners_up_too(table):
+    runners_up = briareus.analyze(table).findings("all")
+    printed = json.loads(run(table, "--json", "--min-score", runners_up[4].score).stdout)["findings"]
+    assert [(own["row"], own["flagged"]) for own in printed] == [(own.row, own.flagged) for own in runners_up[:5]]
+    assert not printed[-1]["flagged"]

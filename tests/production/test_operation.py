@@ -145,3 +145,8 @@ def test_a_backup_taken_during_a_job_restores_and_the_job_finishes(env, tmp_path
         api = stack.enter_context(Client(stack.enter_context(servers.Api("--workers", 1, env=restored)).url))
         assert api.job(dict(interrupted), wait=180)["status"] == "succeeded"
         assert api.result(dict(interrupted), "errors.csv") == api.result(dict(finished), "errors.csv")
+
+
+def test_an_operator_is_told_why_the_database_refuses(postgres, redis):
+    env = {"BRIAREUS_DATABASE_URL": postgres.url("absent"), "BRIAREUS_BROKER_URL": redis.url}
+    assert 'database "absent" does not exist' in briareus("migrate", env=env, status=2)
