@@ -15,7 +15,6 @@ from briareus.checks.neighbours import Neighbours
 from briareus.checks.relations import simplest_set
 from briareus.checks.rulers import LOG, NORMAL, SLOPE
 from briareus.table.columns import Column
-from briareus.table.rows import Cells
 
 # A clean cell has evidence of t or more with a chance of at most 1 in t, and far less for most shapes.
 # With this many times a table's cells, under one clean table in a hundred has a flag. A small table needs less, since
@@ -41,7 +40,7 @@ CLEAR = 3.0
 
 
 def assemble(
-    neighbours: Neighbours, parts: Sequence[ColumnCheck], columns: dict[str, Column], cells: Cells, rows: int, seed: int
+    neighbours: Neighbours, parts: Sequence[ColumnCheck], columns: dict[str, Column], rows: int, seed: int
 ) -> Checker:
     """`parts` has each of the sample's columns, `columns` is in the file's order, and the table has `rows` rows."""
     sample, odds = neighbours.sample, ODDS_PER_CELL * min(1, rows / FULL_ODDS_ROWS) * rows * len(parts)
@@ -51,7 +50,7 @@ def assemble(
         checks=[part.check for part in parts],
         twins=neighbours.twins,
         clocks=sample.clocks,
-        relations=simplest_set([relation for part in parts for relation in part.relations], columns, cells),
+        relations=simplest_set([relation for part in parts for relation in part.relations], columns, sample.source),
         threshold=round(max(MIN_THRESHOLD, np.log10(odds)), 2),
     )
     judge, threshold = trees_alone.judge, trees_alone.threshold

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from briareus.arrays import Floats, Ints
+from briareus.arrays import Floats, Ints, clipped
 from briareus.checks.planes import robust_plane
 from briareus.checks.rulers import NORMAL, RAW
 from briareus.checks.sample import CheckSample
@@ -24,24 +25,28 @@ class Neighbours:
     sample: CheckSample
     correlation: Floats
     """Of normal scores; 0 for a nominal column."""
-    bins: Ints
+    bins: NDArray[np.uint32]
     """(columns, ROWS): each cell's label or coarse rank, with 0 for a missing one."""
     twins: dict[int, int]
     """Each column that merely repeats another, and that other."""
 
     @classmethod
     def of(cls, sample: CheckSample, file_order: list[str]) -> Self:
-        scores, nominal = sample.readings[NORMAL, :, :ROWS], sample.levels[:, None] > 0
-        coarse = np.where(nominal, sample.cells[:, :ROWS], np.clip(2 * scores + BINS / 2, 0, BINS - 1))
-        scores = np.where(nominal, np.nan, np.clip(scores, -3, 3))
-        seen = 1.0 * ~np.isnan(scores)
-        scores = np.nan_to_num(scores - (np.nansum(scores, axis=1) / np.maximum(seen.sum(axis=1), 1))[:, None])
-        squares = scores**2 @ seen.T
-        correlation = scores @ scores.T / np.sqrt(squares * squares.T + 1e-12)
+        bins = np.empty(sample.cells[:, :ROWS].shape, np.uint32)
+        scores, seen = np.zeros((2, *bins.shape))
+        for column, levels in enumerate(sample.levels):
+            cells, own = sample.cells[column, :ROWS], sample.readings[NORMAL, column, :ROWS]
+            known = ~np.isnan(cells)
+            bins[column] = np.where(known, 1 + (cells if levels else clipped(2 * own + BINS / 2, 0, BINS - 1)), 0)
+            if not levels and known.any():
+                own = clipped(own[known], -3, 3)
+                scores[column, known], seen[column] = own - own.mean(), known
+        products = scores @ scores.T
+        squares = np.square(scores, out=scores) @ seen.T
+        correlation = products / np.sqrt(squares * squares.T + 1e-12)
         # Of twins, the first is the original: a date, since it still means something in later rows.
         places = [(column.type != "datetime", file_order.index(column.name)) for column in sample.columns]
-        order = sorted(range(len(scores)), key=places.__getitem__)
-        bins = np.nan_to_num(coarse + 1).astype(np.int64)
+        order = sorted(range(len(bins)), key=places.__getitem__)
         return cls(sample, correlation, bins, _twins(sample, correlation, order))
 
     def candidates(self, column: int) -> list[int]:
@@ -82,11 +87,11 @@ class Neighbours:
 
 
 @kernel
-def _chi_squares(bins: Ints, columns: Ints, rows: Ints, level: Floats, size: Floats) -> Floats:
+def _chi_squares(bins: NDArray[np.uint32], columns: Ints, rows: Ints, level: Floats, size: Floats) -> Floats:
     """For each column, how far the bins' means of two standardised values stray from 0, beyond what chance gives."""
     scores = np.zeros(len(columns))
     for place, column in enumerate(columns):
-        line, highest = bins[column].view(np.uint64), np.uint64(0)
+        line, highest = bins[column], np.uint32(0)
         for i in range(len(line)):
             highest = max(highest, line[i])
         sums = np.zeros((np.int64(highest) + 1, 3))

@@ -28,6 +28,8 @@ def matrix(columns: Sequence[Column], cells: Cells, rows: slice = slice(None)) -
 
 @dataclass(frozen=True)
 class CheckSample:
+    source: Cells
+    """The whole sample, of which a wide table's readings cover only the first rows."""
     columns: list[Column]
     """By name, so that the order of the file's columns decides nothing."""
     levels: Ints
@@ -43,6 +45,7 @@ class CheckSample:
         rulers = [Ruler.of(column, sample[column.name]) for column in columns]
         packed, rows = Rulers.of(rulers), min(MAX_ROWS, max(MIN_ROWS, MAX_CELLS // len(columns)))
         return cls(
+            source=sample,
             columns=columns,
             levels=np.array([len(column.levels) for column in columns]),
             rulers=rulers,

@@ -1,5 +1,8 @@
 """The steps that fit the checks."""
 
+from threading import Lock
+from weakref import WeakValueDictionary
+
 from briareus.checks.calibration import assemble
 from briareus.checks.checker import Checker
 from briareus.checks.fitting import fit_column
@@ -8,6 +11,11 @@ from briareus.checks.sample import CheckSample
 from briareus.pipeline import slots
 from briareus.pipeline.parts import gather, share
 from briareus.pipeline.workspace import Workspace
+
+# Steps that run at once in one process share their view of the sample, which is nine times its size. The view holds
+# the sample, so the sample's id is a safe key.
+_in_use: WeakValueDictionary[int, Neighbours] = WeakValueDictionary()
+_building = Lock()
 
 
 def check(workspace: Workspace, part: int) -> None:
@@ -23,7 +31,6 @@ def calibrate(workspace: Workspace, _: int) -> None:
         _neighbours(workspace),
         [checks[place] for place in sorted(checks)],
         {column.name: column for column in profile.usable},
-        workspace.get(slots.SAMPLE).cells,
         profile.rows,
         workspace.options.seed,
     )
@@ -35,5 +42,8 @@ def checker_of(workspace: Workspace) -> Checker | None:
 
 
 def _neighbours(workspace: Workspace) -> Neighbours:
-    columns = workspace.get(slots.PROFILE).usable
-    return Neighbours.of(CheckSample.of(columns, workspace.get(slots.SAMPLE).cells), [c.name for c in columns])
+    columns, cells = workspace.get(slots.PROFILE).usable, workspace.get(slots.SAMPLE).cells
+    with _building:
+        if (neighbours := _in_use.get(id(cells))) is None:
+            neighbours = _in_use[id(cells)] = Neighbours.of(CheckSample.of(columns, cells), [c.name for c in columns])
+    return neighbours

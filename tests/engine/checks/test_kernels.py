@@ -79,7 +79,7 @@ def test_a_columns_tellingness_is_the_sum_over_its_bins():
     bins, rows, values = rng.choice([0, 1, 2, 7], (3, 80)), np.arange(0, 80, 2), rng.normal(size=(2, 40))
     groups = [[values[:, line == b] for b in set(line)] for line in bins[[2, 0]][:, rows]]
     expected = [sum(group.shape[1] * (group.mean(axis=1) ** 2).sum() - 2 for group in own) for own in groups]
-    assert_allclose(_chi_squares(bins, np.array([2, 0]), rows, *values), expected)
+    assert_allclose(_chi_squares(bins.astype(np.uint32), np.array([2, 0]), rows, *values), expected)
 
 
 def test_evidence_is_that_of_walking_each_tree_by_hand():
