@@ -114,14 +114,13 @@ def _trials(judge: Judge, judged: Judged, evidence: Floats) -> _Trials:
         candidate |= (judge.nominal & judge.uses[evidence.argmax(axis=0)]).T
     columns, rows = np.divmod(np.flatnonzero(candidate & (evidence > -np.inf)), evidence.shape[1])
     forecasts, readings = cells_of(judged.forecasts, columns, rows), cells_of(judged.readings, columns, rows)
-    repairs, low, high = expect(forest, rulers, forecasts, columns)
+    repairs, low, high = expected = expect(forest, rulers, forecasts, columns)
 
     was, now = readings[NORMAL], read(rulers, columns, repairs)[NORMAL]
     change = ((ndtr(was) - ndtr(now)) / SLIGHT_RANK) ** 2 + ((was - now) / SLIGHT_SCORE) ** 2
     # Real tables stray a little from their rules far more often than any t has it, and errors seldom do.
     odds = 1 + NEAR - np.exp(-(np.minimum(change, 7) ** 2))
-    able = judge.can_slip[columns] & (readings[CELL] != forest.spikes[columns])
-    explained = explain(forest, rulers, forecasts, columns, readings, able, judge.slip_odds)
+    explained = explain(judge, forecasts, columns, readings, expected)
     repairs = np.where(np.isnan(explained.meant), repairs, explained.meant)
     trials = _Trials(columns, rows, repairs, (high - low) / 7, np.log(odds + explained.odds), explained.slip)
 

@@ -32,8 +32,8 @@ class Neighbours:
 
     @classmethod
     def of(cls, sample: CheckSample, file_order: list[str]) -> Self:
-        bins = np.empty(sample.cells[:, :ROWS].shape, np.uint32)
-        scores, seen = np.zeros((2, *bins.shape))
+        bins = np.empty((len(sample.columns), min(ROWS, sample.cells.shape[1])), np.uint32)
+        scores, seen = np.zeros(bins.shape), np.zeros(bins.shape)
         for column, levels in enumerate(sample.levels):
             cells, own = sample.cells[column, :ROWS], sample.readings[NORMAL, column, :ROWS]
             known = ~np.isnan(cells)

@@ -1,27 +1,21 @@
 """Common slips of the hand, and how well each would explain a number."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from typing_extensions import TypeAliasType
 
-from briareus.arrays import Bools, Floats, Ints
-from briareus.checks.forest import Forest, weigh
-from briareus.checks.rulers import CELL, CHANCE, Rulers, read
+from briareus.arrays import Floats, Ints
+from briareus.checks.expectation import Expectation
+from briareus.checks.forest import weigh
+from briareus.checks.judge import Judge
+from briareus.checks.rulers import CELL, CHANCE, read
 from briareus.kernels import kernel
 
 Slip = TypeAliasType(
     "Slip", Literal["decimal_point", "wrong_sign", "swapped_digits", "zero", "swapped_columns", "unreadable"]
 )
-SLIPS: tuple[Slip | None, ...] = (
-    None,
-    "decimal_point",
-    "wrong_sign",
-    "swapped_digits",
-    "zero",
-    "swapped_columns",
-    "unreadable",
-)
+SLIPS: tuple[Slip | None, ...] = (None, *get_args(Slip.__value__))
 
 _FACTORS = np.array([0.1, 10, 0.01, 100, 0.001, 1000, -1])
 _DIGIT_PAIRS = 5
@@ -45,11 +39,15 @@ class Explained(NamedTuple):
     """The value before that slip; NaN if there is none."""
 
 
-def explain(
-    forest: Forest, rulers: Rulers, forecasts: Floats, columns: Ints, readings: Floats, able: Bools, slip_odds: float
-) -> Explained:
-    """Only cells that are `able` can have slipped. `slip_odds` is of an error being a slip at all."""
-    cell, way, meant, prior = _meant(readings[CELL] * able, rulers.step[columns])
+def explain(judge: Judge, forecasts: Floats, columns: Ints, readings: Floats, expected: Expectation) -> Explained:
+    """Each cell has a forecast, a column, a reading and an expected range."""
+    forest, rulers, slip_odds = judge.forest, judge.rulers, judge.slip_odds
+    able = judge.can_slip[columns] & (readings[CELL] != forest.spikes[columns])
+    # Most ways lead to values that the row rules out, and are not worth weighing.
+    reach = expected.high - expected.low + rulers.step[columns]
+    cell, way, meant, prior = _meant(
+        readings[CELL] * able, rulers.step[columns], expected.low - reach, expected.high + reach
+    )
     meant_readings = read(rulers, columns[cell], meant)
     against = weigh(forest, forecasts.take(cell, axis=2), columns[cell], meant_readings)
     odds = np.zeros((len(columns), len(_PRIORS)))
@@ -69,8 +67,8 @@ def explain(
 
 
 @kernel
-def _meant(cells: Floats, steps: Floats) -> tuple[Ints, Ints, Floats, Floats]:
-    """Each way that each cell could be a slip: the cell, the way, the value meant, and the prior density."""
+def _meant(cells: Floats, steps: Floats, lows: Floats, highs: Floats) -> tuple[Ints, Ints, Floats, Floats]:
+    """Each way that a cell could be a slip for a value in its range: the cell, the way, that value, and the prior."""
     size, count = len(cells) * len(_PRIORS), 0
     cell, way, meant, prior = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size), np.empty(size)
     for i in range(len(cells)):
@@ -94,5 +92,5 @@ def _meant(cells: Floats, steps: Floats) -> tuple[Ints, Ints, Floats, Floats]:
                     continue
                 value, stretch = x + np.sign(x) * change, 1.0
             cell[count], way[count], meant[count], prior[count] = i, k, value, _PRIORS[k] * stretch
-            count += 1
+            count += lows[i] <= value <= highs[i]
     return cell[:count], way[:count], meant[:count], prior[:count]

@@ -110,4 +110,4 @@ def test_the_values_meant_are_those_of_editing_the_digits(text):
     swaps = [digits[:i] + digits[i + 1] + digits[i] + digits[i + 2 :] for i in range(len(digits) - 1)]
     expected = [x * 10.0**power for power in (-3, -2, -1, 1, 2, 3)] + [-x]
     expected += [np.sign(x) * int(swap) / 10 for swap in swaps if swap != digits]
-    assert_allclose(np.sort(_meant(np.array([x]), np.array([0.1]))[2]), np.sort(expected))
+    assert_allclose(np.sort(_meant(*np.array([[x], [0.1], [-np.inf], [np.inf]]))[2]), np.sort(expected))
