@@ -19,7 +19,7 @@ MAX_WAIT_SECONDS = 600
 WaitSeconds = Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to hold the answer, unless the job ends sooner.")
 
 # Looks are this share of the latest client's wait apart, within bounds: quick jobs answer promptly, slow ones cheaply.
-LAG_SHARE, LEAST_LAG, MOST_LAG = 0.05, 0.015, 0.2
+LAG_SHARE, LEAST_LAG, MOST_LAG = 0.02, 0.015, 0.2
 
 
 @dataclass(eq=False)
