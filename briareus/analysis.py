@@ -13,8 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from briareus.checks.findings import Finding
 from briareus.errors import InvalidOptions
+from briareus.exports.model_file import FORMAT, VERSION, ModelFile
+from briareus.exports.sql.export import DEFAULT_TABLE, SqlExport, export_sql
 from briareus.fitted import Fitted
-from briareus.model_file import FORMAT, VERSION, ModelFile
 from briareus.options import Options
 from briareus.pipeline import slots
 from briareus.pipeline.plan import FIRST_STAGE, Stage
@@ -23,7 +24,6 @@ from briareus.pipeline.workspace import MemoryWorkspace
 from briareus.results import Results
 from briareus.row_errors import across_outputs, error_frame, in_user_terms, output_positions, worst_first
 from briareus.scoring import Scored, score_records
-from briareus.sql.export import DEFAULT_TABLE, SqlExport, export_sql
 from briareus.table.limits import Limits
 from briareus.table.reading import original_cells
 from briareus.table.sources import Source, as_source
@@ -57,15 +57,15 @@ class Analysis:
 
     def write_workbook(self, file: BinaryIO) -> None:
         """The table as xlsx, with the flagged cells highlighted and the reasons attached."""
-        from briareus.workbook import write_workbook
+        from briareus.exports.workbook import write_workbook
 
         options, limits = self._workspace.options, self._workspace.limits
         write_workbook(file, self._source, options, limits, self.results.columns, self.findings())
 
     def report(self, name: str = "") -> str:
         """Everything found, as one HTML page that works offline. `name` is what it calls the table."""
-        from briareus.report.content import RowResults, report_content
-        from briareus.report.page import framed
+        from briareus.exports.report.content import RowResults, report_content
+        from briareus.exports.report.page import framed
 
         options, limits = self._workspace.options, self._workspace.limits
         texts = partial(original_cells, self._source, options.reading, options.columns, limits)

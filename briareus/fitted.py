@@ -80,12 +80,6 @@ class Fitted(Document):
             notices.append(Notice(code="checked_alone", message=message))
         return notices
 
-    def validate_structure(self) -> None:
-        """For a document from outside: kernels trust every index in it. Raises `InvalidModel`."""
-        from briareus.integrity import validate
-
-        validate(self)
-
     def apply(self, rows: Rows, runners_up: bool = True) -> Applied:
         """A row's results depend on that row and on nothing else given."""
         predicted, errors = {}, {}

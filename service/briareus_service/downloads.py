@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from fastapi.responses import StreamingResponse
 
-from briareus.inert_csv import csv_text
+from briareus.exports.csv_files import csv_text
 
 
 class CsvResponse(StreamingResponse):

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from briareus.checks.report import RelationReport
-from briareus.integrity import InvalidModel
-from briareus.model_file import CURE, FORMAT, VERSION, ModelFile
+from briareus.exports.integrity import InvalidModel
+from briareus.exports.model_file import CURE, FORMAT, VERSION, ModelFile
 from briareus.models.report import ModelReport
 from briareus.pipeline import slots
 from briareus.results import Results, ScalingReport

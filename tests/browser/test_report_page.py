@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 import briareus
-from briareus.report.content import report_content
-from briareus.report.page import framed
+from briareus.exports.report.content import report_content
+from briareus.exports.report.page import framed
 from tests.support.browser import draw_charts
 from tests.support.tables import csv, edited, manual, orders, with_bad_order
 

@@ -33,7 +33,7 @@ def codes_below(error):
 
 
 def test_every_problem_is_listed_with_its_status():
-    for declaring in "briareus_service.app", "briareus.integrity", "briareus.table.errors":
+    for declaring in "briareus_service.app", "briareus.exports.integrity", "briareus.table.errors":
         import_module(declaring)
     listed = {code: int(cells[0]) for code, cells in table("api.md", r"\w+").items() if cells[0].isdigit()}
     codes = codes_below(BriareusError) | problems.STATUS.keys() | {"invalid_request"}

@@ -13,9 +13,9 @@ from psycopg import sql
 
 from briareus import analyze
 from briareus.checks.relation import Relation, Within
+from briareus.exports.sql import cells, relations, scalings, syntax
 from briareus.learners.inputs import Axis
 from briareus.scaling.transform import Scaling
-from briareus.sql import cells, relations, scalings, syntax
 from briareus.table.cells.values import label_cell
 from briareus.table.columns import Column
 from briareus.table.records import read_records

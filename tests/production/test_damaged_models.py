@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 
 import briareus
+from briareus.exports.integrity import InvalidModel, validate
+from briareus.exports.model_file import FORMAT, VERSION, ModelFile
 from briareus.fitted import Fitted
-from briareus.integrity import InvalidModel
-from briareus.model_file import FORMAT, VERSION, ModelFile
 from tests.support.tables import manual, orders
 
 LEARNERS = ("tree", "linear", "mars", "additive", "thin_plate", "rbf")
@@ -51,7 +51,7 @@ def test_damaged_models_are_refused_or_harmless(tmp_path):
 
 def test_a_spline_with_no_knots_is_refused():
     fitted = briareus.analyze(orders(), manual("qty", model={"learner": "additive"})).fitted.model_dump(mode="json")
-    Fitted.model_validate(fitted).validate_structure()
+    validate(Fitted.model_validate(fitted))
     fitted["models"][-1]["formula"]["predictors"][0]["components"][0]["grids"][0]["knots"] = []
     with pytest.raises(InvalidModel):
-        Fitted.model_validate(fitted).validate_structure()
+        validate(Fitted.model_validate(fitted))

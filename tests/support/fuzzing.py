@@ -78,7 +78,7 @@ def _damaged(value, rng):
 def main(trials, seed, *files):
     numba.njit = _as_python
     from briareus.errors import BriareusError
-    from briareus.model_file import ModelFile
+    from briareus.exports.model_file import ModelFile
     from briareus.scoring import score_records
 
     warnings.simplefilter("ignore")

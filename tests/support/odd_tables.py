@@ -9,6 +9,7 @@ import polars as pl
 from pydantic_core import to_json
 
 import briareus
+from briareus.exports.integrity import validate
 
 
 def odd_table(seed):
@@ -45,7 +46,7 @@ def exercise(table):
     findings = analysis.findings("all")
     assert len({(finding.row, finding.column) for finding in findings}) == len(findings)
     assert all(math.isfinite(finding.score) and "nan" not in finding.reason for finding in findings)
-    analysis.fitted.validate_structure()
+    validate(analysis.fitted)
     records = [
         *table.head(5).to_dicts(),
         *(dict.fromkeys(table.columns, cell) for cell in (None, 0, -1e99, 1e-99, "?")),

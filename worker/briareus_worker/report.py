@@ -3,10 +3,10 @@
 import io
 from collections.abc import Iterator
 
+from briareus.exports.report.content import RowResults, report_content
 from briareus.fitted import Applied
 from briareus.pipeline.plan import CELLS_PER_BLOCK
 from briareus.pipeline.workspace import CHUNK_ROWS
-from briareus.report.content import RowResults, report_content
 from briareus.results import Results
 from briareus.table.reading import original_cells
 from briareus.table.rows import Rows

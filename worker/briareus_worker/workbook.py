@@ -2,8 +2,8 @@
 
 import tempfile
 
+from briareus.exports.workbook import write_workbook
 from briareus.table.columns import Column
-from briareus.workbook import write_workbook
 from briareus_store import findings, results, tables
 from briareus_store.database import Database
 from briareus_store.workspace import StoredWorkspace

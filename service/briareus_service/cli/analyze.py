@@ -82,7 +82,7 @@ def check(
     threads: Threads = None,
 ) -> None:
     """Check a new table against an earlier one. Exits with 0 on pass or warn, 1 on fail, and 2 on an error."""
-    from briareus.model_file import ModelFile
+    from briareus.exports.model_file import ModelFile
     from briareus.options import Options
     from briareus.table.sources import as_source
 
@@ -119,8 +119,7 @@ def _write_files(
     workbook: Path | None,
     report: Path | None,
 ) -> None:
-    from briareus.finding_frames import finding_frame
-    from briareus.inert_csv import csv_text
+    from briareus.exports.csv_files import csv_text, finding_frame
 
     if findings:
         with _created(findings) as out:

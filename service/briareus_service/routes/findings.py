@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query
 from briareus.checks.findings import Finding
 from briareus.checks.report import RelationReport
 from briareus.errors import InvalidOptions
-from briareus.finding_frames import finding_frame
+from briareus.exports.csv_files import finding_frame
 from briareus_service.dependencies import DEFAULT_LIMIT, Back, ColumnName, Cursor, JobWithRows, Limit, SucceededJob
 from briareus_service.downloads import CSV, CsvResponse, csv_download
 from briareus_service.problems import documented

@@ -6,7 +6,7 @@ from importlib.resources import files
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
-from briareus.report import page
+from briareus.exports.report import page
 
 router = APIRouter(include_in_schema=False)
 

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from briareus.model_file import FORMAT, ModelFile
+from briareus.exports.model_file import FORMAT, ModelFile
 from briareus_service.dependencies import Back, Owner, SucceededJob
 from briareus_service.problems import documented
 from briareus_store import model_files

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Depends
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from briareus.report import page
-from briareus.report.content import report_content
+from briareus.exports.report import page
+from briareus.exports.report.content import report_content
 from briareus_service.dependencies import Back, SucceededJob
 from briareus_service.on_demand import OnDemand
 from briareus_service.problems import documented

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from briareus.exports.sql import export
 from briareus.pipeline import slots
-from briareus.sql import export
 from briareus_service.dependencies import Back, SucceededJob
 from briareus_service.problems import documented
 from briareus_store.workspace import load_document

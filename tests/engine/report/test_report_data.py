@@ -4,10 +4,10 @@ import pytest
 from scipy import stats
 
 import briareus
+from briareus.exports.report.plotted import plotted
+from briareus.exports.report.survey import WORST_ROWS, Allowance, Survey
 from briareus.fitted import Applied
 from briareus.learners.catalogue import LEARNERS
-from briareus.report.plotted import plotted
-from briareus.report.survey import WORST_ROWS, Allowance, Survey
 from briareus.table.rows import NO_CELLS, Rows
 from tests.support.reports import data_of
 from tests.support.tables import manual, orders

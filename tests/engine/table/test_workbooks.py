@@ -12,12 +12,12 @@ import pytest
 import xlsxwriter
 
 from briareus.errors import LimitExceeded, UnreadableFile
+from briareus.exports.workbook import write_workbook
 from briareus.options import Options
 from briareus.table.errors import AmbiguousNumbers
 from briareus.table.formats.xlsx import scanning
 from briareus.table.reading import original_cells
 from briareus.table.records import read_records
-from briareus.workbook import write_workbook
 from tests.engine.table.support import arguments, assert_same, column, read, read_as, saved, values, workbook, zipped
 
 STEPS = np.random.default_rng(0).permutation(60).tolist()

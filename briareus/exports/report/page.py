@@ -14,7 +14,7 @@ _SCRIPTS = ("dom.js", "data.js", "charts.js", "picker.js", "findings.js", "colum
 
 
 def asset(*names: str) -> str:
-    return "\n".join((files("briareus.report") / "assets" / name).read_text("utf-8") for name in names)
+    return "\n".join((files("briareus.exports.report") / "assets" / name).read_text("utf-8") for name in names)
 
 
 def packed(content: bytes) -> str:

@@ -5,8 +5,8 @@ import polars as pl
 
 from briareus.checks.checker import Checker
 from briareus.checks.findings import Finding
-from briareus.report.plotted import Json, plotted
-from briareus.report.survey import Picked, clipped, row_label
+from briareus.exports.report.plotted import Json, plotted
+from briareus.exports.report.survey import Picked, clipped, row_label
 
 # How many characters the suspect rows' cells may come to, all told.
 TEXT_BUDGET = 1_000_000

@@ -2,9 +2,9 @@
 
 import math
 
+from briareus.exports.sql.syntax import Expression, Stage, clamp, number
 from briareus.learners.inputs import Axis
 from briareus.scaling.transform import LARGEST
-from briareus.sql.syntax import Expression, Stage, clamp, number
 
 
 def scaled(sql: Expression, axis: Axis, x: str) -> str:

@@ -1,6 +1,6 @@
-"""Findings as a flat table, for files."""
+"""Results as CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 
 import polars as pl
@@ -15,6 +15,17 @@ _TYPES: dict[str, type[pl.DataType]] = {
     "score": pl.Float64,
     "flagged": pl.Boolean,
 }
+# A spreadsheet would run text that starts like this as a formula, unless it is a plain number.
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
+
+
+def csv_text(frames: Iterable[pl.DataFrame]) -> Iterator[str]:
+    """In which users' text stays text when a spreadsheet opens it."""
+    text = pl.col(pl.String)
+    inert = pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).then("'" + text).otherwise(text)
+    for number, frame in enumerate(frames):
+        yield frame.with_columns(inert.name.keep()).write_csv(include_header=number == 0)
 
 
 def finding_frame(findings: Sequence[Finding]) -> pl.DataFrame:

@@ -3,8 +3,8 @@
 import math
 
 from briareus.checks.relation import Relation
-from briareus.sql import cells
-from briareus.sql.syntax import Expression, among, clamp, literal, number, weighted_sum
+from briareus.exports.sql import cells
+from briareus.exports.sql.syntax import Expression, among, clamp, literal, number, weighted_sum
 from briareus.table.columns import Column
 
 # PostgreSQL raises an error on overflow and underflow, so a product's logarithm is held within this.

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache
 
-from briareus.sql.syntax import Expression, among, clamp, identifier, literal, number
+from briareus.exports.sql.syntax import Expression, among, clamp, identifier, literal, number
 from briareus.table.cells.labels import NO_LABEL, folded
 from briareus.table.cells.numbers import LARGEST
 from briareus.table.cells.values import coded_values

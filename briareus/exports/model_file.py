@@ -5,8 +5,8 @@ from typing import Final, Literal, Self
 from pydantic import ValidationError
 
 from briareus.documents import Document
+from briareus.exports.integrity import InvalidModel, validate
 from briareus.fitted import Fitted
-from briareus.integrity import InvalidModel
 from briareus.options import Options, describe_faults
 from briareus.results import Results
 
@@ -38,7 +38,7 @@ class ModelFile(_Heading):
             model = cls.model_validate_json(content)
         except ValidationError as error:
             raise InvalidModel(f"{describe_faults(error.errors()[:FAULTS_SHOWN], ('model',))} {CURE}") from None
-        model.fitted.validate_structure()
+        validate(model.fitted)
         if not model._parts_agree():
             raise InvalidModel(f"The model's results are another model's. {CURE}")
         return model

@@ -2,13 +2,13 @@
 
 from textwrap import indent
 
+from briareus.exports.sql import cells, scalings
+from briareus.exports.sql.syntax import Expression, among, clamp, literal, number, weighted_sum
 from briareus.learners.features import Feature
 from briareus.learners.plane import Plane
 from briareus.learners.tree.learner import Tree
 from briareus.learners.tree.nodes import Leaf, Split
 from briareus.models.model import Formula
-from briareus.sql import cells, scalings
-from briareus.sql.syntax import Expression, among, clamp, literal, number, weighted_sum
 from briareus.table.columns import Column
 
 

@@ -4,10 +4,10 @@ from typing import Self
 
 from briareus.documents import Document
 from briareus.errors import InvalidOptions
+from briareus.exports.sql import formulas, relations
+from briareus.exports.sql.syntax import identifier, literal
 from briareus.fitted import Fitted
 from briareus.models.model import Model
-from briareus.sql import formulas, relations
-from briareus.sql.syntax import identifier, literal
 from briareus.table.columns import Column
 
 DEFAULT_TABLE = "data"

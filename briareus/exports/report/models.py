@@ -9,14 +9,14 @@ import numpy as np
 
 from briareus import words
 from briareus.arrays import Floats
+from briareus.exports.report.plotted import Json, plotted, shares
+from briareus.exports.report.survey import Allowance, Misses, Survey, clipped
 from briareus.fitted import Fitted
 from briareus.learners.inputs import MARGIN, Axis, Inputs
 from briareus.learners.tree.learner import Tree
 from briareus.learners.tree.nodes import Leaf
 from briareus.models.measures import errors_of
 from briareus.models.report import ModelReport
-from briareus.report.plotted import Json, plotted, shares
-from briareus.report.survey import Allowance, Misses, Survey, clipped
 from briareus.scaling.transform import IDENTITY, Scaling
 from briareus.table.columns import Column
 from briareus.table.rows import Cells

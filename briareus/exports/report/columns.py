@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from briareus.arrays import Floats
-from briareus.report.plotted import Json, plotted
-from briareus.report.survey import Survey, clipped
+from briareus.exports.report.plotted import Json, plotted
+from briareus.exports.report.survey import Survey, clipped
 from briareus.results import ScalingReport
 from briareus.scaling.goodness import Candidate
 from briareus.scaling.search import ColumnScalings

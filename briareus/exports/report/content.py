@@ -10,13 +10,13 @@ import polars as pl
 
 from briareus import words
 from briareus.checks.findings import Finding
+from briareus.exports.report import findings, opening
+from briareus.exports.report.columns import column_view, shown_scaling
+from briareus.exports.report.models import Portrait
+from briareus.exports.report.page import asset, packed
+from briareus.exports.report.plotted import Json
+from briareus.exports.report.survey import Allowance, Survey
 from briareus.fitted import Applied, Fitted
-from briareus.report import findings, opening
-from briareus.report.columns import column_view, shown_scaling
-from briareus.report.models import Portrait
-from briareus.report.page import asset, packed
-from briareus.report.plotted import Json
-from briareus.report.survey import Allowance, Survey
 from briareus.results import Results
 from briareus.scaling.transform import IDENTITY
 from briareus.table.rows import Rows

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from briareus import words
 from briareus.checks.report import RelationReport
-from briareus.report.models import Portrait
+from briareus.exports.report.models import Portrait
 from briareus.results import Results, Summary
 
 # A model that removes less of the error than this is not said to predict its column.

@@ -1,0 +1,1 @@
+"""Results in the forms that leave Briareus: CSV, a workbook, the report, SQL and the model file."""
