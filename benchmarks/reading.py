@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from benchmarks.harness import print_table, related, timed
-from benchmarks.matrix.interfaces import in_new_process, measured
+from benchmarks.matrix.measuring import in_new_process, measured
 from benchmarks.matrix.tables import FORMATS, generated
 from briareus.table.limits import Limits
 from briareus.table.options import ReadingOptions

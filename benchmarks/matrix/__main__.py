@@ -15,16 +15,8 @@ from pathlib import Path
 
 from benchmarks.harness import print_table
 from benchmarks.matrix import goals
-from benchmarks.matrix.interfaces import (
-    RESULTS,
-    Command,
-    Cost,
-    Http,
-    Python,
-    command_cost,
-    in_new_process,
-    outlier_tree_cost,
-)
+from benchmarks.matrix.interfaces import RESULTS, Command, Http, command_cost
+from benchmarks.matrix.measuring import Cost, Python, in_new_process, outlier_tree_cost
 from benchmarks.matrix.tables import FORMATS, REAL, generated
 from briareus.models.options import ModelOptions
 from tests.support import servers

@@ -34,8 +34,11 @@ def of_jobs(costs) -> Iterator[Goal]:
                 added, allowed = seconds[service] - seconds["Python"], max(0.3, 0.3 * seconds["Python"])
                 yield Goal("The service adds, s", f"{table}, {service}", added, allowed)
         for interface in own.keys() - {PEER}:
-            peak = max(cost.megabytes for cost in own[interface].values())
-            yield Goal("Peak memory, MB", f"{table}, {interface}", peak, 5 * 8 * table.cells / 1e6 + 500)
+            case, allowed = f"{table}, {interface}", 5 * 8 * table.cells / 1e6 + 500
+            yield Goal("Peak memory of the job, MB", case, own[interface]["job"].megabytes, allowed)
+            # In Python the caller holds the job and every result that it asked for, all at once.
+            if interface != "Python" and (others := [c.megabytes for t, c in own[interface].items() if t != "job"]):
+                yield Goal("Peak memory of any result, MB", case, max(others), allowed)
     for (rows, columns), table in by_shape.items():
         for interface in costs[table].keys() - {PEER}:
             own, case = costs[table][interface], f"{table}, {interface}"
