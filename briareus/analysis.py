@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any, BinaryIO, Literal
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from briareus import memory
 from briareus.checks.findings import Finding
 from briareus.errors import InvalidOptions
 from briareus.exports.model_file import FORMAT, VERSION, ModelFile
@@ -134,6 +136,8 @@ def run_steps(workspace: MemoryWorkspace, threads: int | None, progress: Progres
         plan = workspace.get(slots.PLAN)
         for stage, parts in list(plan.parts.items())[1:]:
             report(stage, plan.progress(stage, 0))
+            start = time.monotonic()
             run_all = map if threads == 1 or parts == 1 else pool.map
             for done, _ in enumerate(run_all(partial(STEPS[stage], workspace), range(parts)), 1):
                 report(stage, plan.progress(stage, done))
+            memory.give_back(time.monotonic() - start)

@@ -37,6 +37,9 @@ class StoredWorkspace:
         with database.read() as connection:
             self.job = jobs.of_claim(connection, claim)
         self.options, self.limits = self.job.options, limits
+        if self.job.ended:
+            # A step on demand needs none of them, and needs their room.
+            _documents_of.cache_clear()
         self._documents = _documents_of(self.job.id)
         self._records: list[Record] = []
         self._last_writes: list[Write] = []

@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 from threadpoolctl import threadpool_limits
 
+from briareus import memory
 from briareus.errors import BriareusError
 from briareus.pipeline.plan import FIRST_STAGE
 from briareus.pipeline.steps import STEPS
@@ -70,8 +71,10 @@ class Runner:
                     claim = ledger.claim_next(connection, self._name, self._settings.lease_seconds)
                 if claim is None:
                     return
+                start = time.monotonic()
                 with logs.about(**vars(claim)), contextlib.suppress(ledger.ClaimLost):
                     self._attempt(claim)
+                memory.give_back(time.monotonic() - start)
             except Unavailable as error:
                 log.warning("Work is paused. %s", error, extra=logs.outage(error))
                 self._hand_back()
