@@ -33,15 +33,16 @@ def output_positions(columns: Sequence[Column], name: str | None) -> dict[str, i
     return positions if name is None else {name: positions[name]}
 
 
-def error_frame(rows: Rows, applied: Applied, positions: dict[str, int]) -> pl.DataFrame:
-    """The errors of these outputs, in the order of rows and then of positions."""
+def error_frame(rows: Rows, applied: Applied, positions: dict[str, int], part: slice = slice(0, None)) -> pl.DataFrame:
+    """The errors of these outputs in a `part` of the rows, in the order of rows and then of positions."""
 
     def by_row(source: dict[str, Floats]) -> Floats:
-        return np.array([source[name] for name in positions]).T.ravel()
+        return np.array([source[name][part] for name in positions]).T.ravel()
 
     errors = by_row(applied.errors)
     seen = np.flatnonzero(~np.isnan(errors))
     places, outputs = np.divmod(seen, max(1, len(positions)))
+    places += part.start
     fields = {
         "row": rows.start + places + 1,
         "key": None if rows.keys is None else rows.keys.gather(places),

@@ -121,7 +121,10 @@ class ErrorQuery:
             with self.database.read() as connection:
                 rows = chunks.load_rows(connection, self.job.id, run, self.outputs)
                 applied = chunks.load_applied(connection, self.job.id, run, self.outputs)
-            yield self._matching(error_frame(rows, applied, self.outputs))
+            # In a wide table, even one chunk is many batches.
+            size = max(1, CELLS_PER_BATCH // len(self.outputs))
+            for start in range(0, len(rows), size):
+                yield self._matching(error_frame(rows, applied, self.outputs, slice(start, start + size)))
 
     def _errors(self, first_row: int = 1) -> Iterator[tuple[int, list[Floats]]]:
         """Only the errors, which are a quarter of what `_batches` reads; with how many rows come before them."""

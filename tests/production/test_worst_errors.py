@@ -5,7 +5,7 @@ import pytest
 
 import briareus
 from briareus.pipeline import plan
-from briareus_store import worst_errors
+from briareus_store import row_results, worst_errors
 from briareus_store.row_results import ErrorQuery
 from tests.support.ledger import drain, reread, submit
 from tests.support.tables import csv, manual, orders
@@ -14,6 +14,7 @@ from tests.support.tables import csv, manual, orders
 @pytest.mark.parametrize("env", ["sqlite"], indirect=True)
 def test_pages_agree_with_a_full_sort(database, monkeypatch):
     monkeypatch.setattr(worst_errors, "MOST", 7)
+    monkeypatch.setattr(row_results, "CELLS_PER_BATCH", 3000)
     monkeypatch.setattr(plan, "CELLS_PER_BLOCK", 15_000)
     # Wrong labels tie at 1, and no output has every row.
     gaps = [pl.when(pl.row_index() % 11 > 0).then(name).alias(name) for name in ("region", "total", "weight")]
