@@ -18,8 +18,8 @@ from briareus.table.columns import Column
 
 # A clean cell has evidence of t or more with a chance of at most 1 in t, and far less for most shapes.
 # With this many times a table's cells, under one clean table in a hundred has a flag. A small table needs less, since
-# its few rows already leave its trees with heavy tails: the odds grow with the rows, up to so many.
-ODDS_PER_CELL, FULL_ODDS_ROWS = 20, 500
+# its few rows already leave its trees with heavy tails: the odds grow with the rows, up to SMALL.
+ODDS_PER_CELL, SMALL = 20, 500
 MIN_THRESHOLD = 4.0
 # Runners-up are listed for a little over a tenth of the rows, up to a little over 100,000.
 LISTED_SHARE, MAX_LISTED = 0.125, 110_000
@@ -32,8 +32,8 @@ MIXTURE_SCALES, FEW_ROWS = (NORMAL, LOG), 1500
 DETAILED_CELLS, ROWS_PER_COMPONENT = 150_000, 45
 MIXTURE_WEIGHT = 0.6
 MIN_MIXTURE_ROWS = 60
-# Mixtures are fitted without the rows against which the trees have this much evidence. Less will do against a
-# far cell, which would get a component to itself, and so vouch for itself.
+# Mixtures are fitted without the rows against which the trees have this much evidence. A small table's trees seldom
+# have as much against a far cell, which would then get a component to itself, and so vouch for itself.
 SUSPECT, FAR_SUSPECT = 12.0, 5.0
 # Rows with this score are clear enough to tell how often this table's errors are slips.
 CLEAR = 3.0
@@ -43,7 +43,7 @@ def assemble(
     neighbours: Neighbours, parts: Sequence[ColumnCheck], columns: dict[str, Column], rows: int, seed: int
 ) -> Checker:
     """`parts` has each of the sample's columns, `columns` is in the file's order, and the table has `rows` rows."""
-    sample, odds = neighbours.sample, ODDS_PER_CELL * min(1, rows / FULL_ODDS_ROWS) * rows * len(parts)
+    sample, odds = neighbours.sample, ODDS_PER_CELL * min(1, rows / SMALL) * rows * len(parts)
     trees_alone = Checker(
         columns=sample.columns,
         rulers=sample.rulers,
@@ -94,7 +94,8 @@ def _mixtures(
     sample = neighbours.sample
     unseen = (sample.levels > 0) | sample.ground.dated
     for group in _groups(neighbours, np.isnan(sample.cells[:, : evidence.shape[1]])):
-        own, far = evidence[group], sample.far[:, group, : evidence.shape[1]].any(axis=0)
+        own = evidence[group]
+        far = sample.far[:, group, : own.shape[1]].any(axis=0) if sample.cells.shape[1] < SMALL else False
         rows = np.flatnonzero(((own > -np.inf) & (own < np.where(far, FAR_SUSPECT, SUSPECT))).all(axis=0))
         if len(group) < 2 or len(rows) < max(MIN_MIXTURE_ROWS, 4 * len(group)):
             continue

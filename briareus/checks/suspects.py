@@ -55,7 +55,7 @@ def _suspects(checker: Checker, judged: Judged, blame: Blame, numbers: Ints, lea
     flagged = np.flatnonzero(top / LN10 >= checker.threshold)
     if not len(flagged):
         return suspects
-    swaps = find_swaps(checker.judge, judged.take(flagged), blame.left[flagged], blame.of_culprits(blame.slip)[flagged])
+    swaps = find_swaps(checker.judge, judged.take(flagged), blame.left[flagged])
     swapped = flagged[[swap.row for swap in swaps]]
     settled = set(numbers[swapped].tolist())
     suspects = [suspect for suspect in suspects if suspect.row not in settled]

@@ -8,7 +8,6 @@ from briareus.arrays import Floats, Ints
 from briareus.checks.blame import MAX_CANDIDATES
 from briareus.checks.judge import Judge, Judged, cells_of
 from briareus.checks.rulers import CELL
-from briareus.checks.slips import SLIPS
 
 # Of a wrong cell having changed places with one given other cell.
 PRIOR = 0.02
@@ -23,16 +22,17 @@ class Swap(NamedTuple):
     """For both cells, in the row put right."""
 
 
-def find_swaps(judge: Judge, judged: Judged, left: Floats, slips: Ints) -> list[Swap]:
-    """Rows that an exchange explains better than their culprits, whose repairs leave `left`, and have `slips`."""
+def find_swaps(judge: Judge, judged: Judged, left: Floats) -> list[Swap]:
+    """Rows that an exchange explains better than one wrong cell, whose repair would leave `left` in each."""
     cells, evidence, low, high = judged.readings[CELL], judged.evidence, judge.rulers.low, judge.rulers.high
     strangest = np.argsort(-np.where(judge.nominal[:, None], -np.inf, evidence), axis=0)[: MAX_CANDIDATES + 1]
     first, second = (strangest[places] for places in np.triu_indices(len(strangest), 1))
     every = np.arange(len(left))
-    # A zero that stands for a missing value came from no other cell.
-    possible = (judge.forest.dated[first] == judge.forest.dated[second]) & (slips != SLIPS.index("zero"))
+    possible = judge.forest.dated[first] == judge.forest.dated[second]
     for here, there in (first, second), (second, first):
         suits = np.abs(cells[there, every] - (low + high)[here] / 2) < (high - low)[here]
+        # A zero that stands for a missing value would be as wrong in another column that is always positive.
+        suits &= (cells[there, every] > 0) | (low[here] <= 0)
         possible &= suits & (evidence[here, every] > 0) & ~judge.nominal[here] & (judge.originals[here] < 0)
     rows = np.nonzero(possible)[1]
     if not len(rows):
