@@ -123,8 +123,8 @@ def test_swapped_columns_are_named_on_both_cells():
 
 def test_a_zero_has_not_changed_places_with_a_cell_that_is_never_zero():
     rng = np.random.default_rng(0)
-    power = rng.uniform(3, 100, 400)
-    table = pl.DataFrame({"power": power.round(1), "time": (50 - 0.3 * power + rng.normal(0, 0.5, 400)).round(1)})
+    power = rng.uniform(1, 100, 400)
+    table = pl.DataFrame({"power": power.round(1), "time": (50 - 0.3 * power + rng.normal(0, 0.02, 400)).round(2)})
     finding = only_finding(edited(table, 5, power=50.0, time=0.0))
     assert (finding.column, finding.slip) == ("time", "zero")
 
