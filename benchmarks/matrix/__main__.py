@@ -24,22 +24,28 @@ from tests.support.client import Client
 
 INTERFACES = "Python", "command", *goals.SERVICES, goals.PEER
 LEARNERS = ModelOptions.model_json_schema()["properties"]["learner"]["enum"]
-# The largest table of each sweep, in cells, unless --full is given. The peer takes hours on the largest.
-MOST_CELLS = {"jobs": 50_000_000, "results": 10_000_000, "formats": 10_000_000, "learners": 1_000_000}
+MOST_CELLS = 50_000_000
+# The largest table for each of these, in cells, unless --full is given. Writing a workbook takes 4 s a million.
+USUAL_CELLS = {"every result": 10_000_000, "other options": 10_000_000, "xlsx": 1_000_000}
+# Neither a format nor a learner changes what the checks cost.
+NO_CHECKS = {"checks": {"enabled": False}}
+# Beyond these the peer takes many minutes.
 PEER_CELLS, PEER_COLUMNS = 10_000_000, 65
 # The benchmarks that race one part of Briareus against its own peer, and whether each takes --data.
-RACES = {"scaling": False, "trees": True, "thesis": True, "findings": True, "learners": True, "reading": False}
-RACES |= {"scoring": False, "scaling_out": False, "report": False}
+RACES = {
+    **dict.fromkeys(["findings --large", "trees", "thesis", "learners", "learners_jobs"], True),
+    **dict.fromkeys(["scaling", "reading", "scoring", "scoring --postgresql", "scaling_out", "report"], False),
+}
 
 
 class Matrix:
     def __init__(self, given, folder, interfaces):
         self.given, self.folder, self.interfaces = given, folder, interfaces
         shapes = [generated(rows, columns) for columns in given.columns for rows in given.rows]
-        self.tables = [table for table in shapes if table.cells <= MOST_CELLS["jobs"]] + REAL * given.real
+        self.tables = [table for table in shapes if table.cells <= MOST_CELLS] + REAL * given.real
 
-    def fits(self, table, sweep):
-        return self.given.full or table.cells <= MOST_CELLS[sweep]
+    def fits(self, table, work):
+        return self.given.full or table.cells <= USUAL_CELLS[work]
 
     def saved(self, frame, form):
         FORMATS[form](frame, path := self.folder / f"table.{form}")
@@ -50,9 +56,11 @@ class Matrix:
         costs = {}
         for table in self.tables:
             path = self.saved(table.make(), "csv")
-            results = (
-                self.given.results if self.fits(table, "results") else {"findings", "errors"} & {*self.given.results}
-            )
+            results = [
+                name
+                for name in self.given.results
+                if name in goals.FIRST_PAGES or self.fits(table, "xlsx" if name.endswith("xlsx") else "every result")
+            ]
             costs[table] = {name: own.run(path, {}, results) for name, own in self.interfaces.items()}
             if goals.PEER in self.given.interfaces and table.cells <= PEER_CELLS and table.columns <= PEER_COLUMNS:
                 costs[table][goals.PEER] = {"job": in_new_process(outlier_tree_cost, path, self.given.threads)}
@@ -60,29 +68,31 @@ class Matrix:
         return goals.of_jobs(costs)
 
     def formats(self):
-        for table in filter(lambda table: self.fits(table, "formats"), self.tables):
-            frame = table.make()
-            forms = [form for form in self.given.formats if form != "xlsx" or self.given.full or table.cells <= 1e6]
-            self._vary(f"{table} in each format", {form: (self.saved(frame, form), {}) for form in forms}, "read")
-        return ()
+        def cases(table):
+            frame, forms = table.make(), [f for f in self.given.formats if f != "xlsx" or self.fits(table, "xlsx")]
+            return {form: (self.saved(frame, form), NO_CHECKS) for form in forms}
+
+        return self._vary("in each format", cases, "read")
 
     def learners(self):
-        for table in filter(lambda table: self.fits(table, "learners"), self.tables):
+        def cases(table):
             path = self.saved(table.make(), "csv")
-            cases = {learner: (path, {"model": {"learner": learner}}) for learner in self.given.learners}
-            self._vary(f"{table} with each learner", cases, "model")
-        return ()
+            return {learner: (path, NO_CHECKS | {"model": {"learner": learner}}) for learner in self.given.learners}
 
-    def _vary(self, title, cases, stage):
+        return self._vary("with each learner", cases, "model")
+
+    def _vary(self, title, cases_of, stage):
         """An interface adds the same to every case, so without --full only the first is used."""
-        costs = defaultdict(dict)
-        for name, interface in list(self.interfaces.items())[: None if self.given.full else 1]:
-            for case, (path, options) in cases.items():
-                own = interface.run(path, options)
-                costs[name][case] = own["job"]
-                if f"stage {stage}" in own:
-                    costs[f"{name}, {stage} stage"][case] = own[f"stage {stage}"]
-        show(title, costs)
+        jobs = defaultdict(dict)
+        for table in filter(lambda table: self.fits(table, "other options"), self.tables):
+            shown, cases = defaultdict(dict), cases_of(table)
+            for name, interface in list(self.interfaces.items())[: None if self.given.full else 1]:
+                for case, (path, options) in cases.items():
+                    costs = interface.run(path, options)
+                    shown[name][case] = jobs[f"{name}, {case}"][table] = costs["job"]
+                    shown[f"{name}, {stage} stage"][case] = costs.get(f"stage {stage}")
+            show(f"{table} {title}, without checks", shown)
+        return [goal for way, costs in jobs.items() for goal in goals.of_growth(way, costs)]
 
     def starts(self):
         path = self.saved(generated(500, 10).make(), "csv")
@@ -101,7 +111,7 @@ class Matrix:
     def races(self):
         for module, takes_data in RACES.items() if self.given.data else ():
             data = ["--data", self.given.data] * takes_data
-            subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *data], check=True, env=ONE_THREAD)
+            subprocess.run([sys.executable, "-m", *f"benchmarks.{module}".split(), *data], check=True, env=ONE_THREAD)
         return ()
 
 
@@ -161,8 +171,7 @@ def main():
         for sweep in given.only:
             found += getattr(matrix, sweep)()
     if found:
-        rows = [goal._asdict() | {"": "" if goal.holds else "MISSED"} for goal in sorted(found, key=lambda g: g.goal)]
-        print_table("The goals", rows)
+        print_table("The goals: each miss, or else the nearest case", list(goals.summary(found)))
     return 0 if all(goal.holds for goal in found) else 1
 
 
