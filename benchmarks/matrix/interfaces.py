@@ -8,7 +8,7 @@ from functools import partial
 
 import psutil
 
-from benchmarks.matrix.measuring import MOST_REPEATS, Cost, measured, peak
+from benchmarks.matrix.measuring import JOB_REPEAT_SECONDS, MOST_REPEATS, Cost, measured, peak
 from tests.support import servers
 from tests.support.client import Client
 
@@ -67,7 +67,7 @@ class Http:
     def run(self, path, options, results=()):
         before = self._api.metrics()
         jobs = []
-        _, cost = measured(lambda: jobs.append(self._job(path, options)), self._pids())
+        _, cost = measured(lambda: jobs.append(self._job(path, options)), self._pids(), seconds=JOB_REPEAT_SECONDS)
         costs = {"job": cost} | self._stages(self._api.metrics() - before, len(jobs))
         job = jobs[-1]
         for name in results:

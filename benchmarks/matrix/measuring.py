@@ -13,8 +13,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
-# A quick case is run again until it has taken this long, and its best time counts.
-REPEAT_SECONDS, MOST_REPEATS = 1.5, 5
+# A case is run again until it has taken this long, and its best time counts.
+REPEAT_SECONDS, JOB_REPEAT_SECONDS, MOST_REPEATS = 1, 7, 5
 
 
 class Cost(NamedTuple):
@@ -28,12 +28,12 @@ def peak(pid):
     return 0
 
 
-def measured(work, pids=("self",), repeats=MOST_REPEATS):
+def measured(work, pids=("self",), repeats=MOST_REPEATS, seconds=REPEAT_SECONDS):
     """The last result of `work()`, and its cost in the given processes."""
     for pid in pids:
         Path(f"/proc/{pid}/clear_refs").write_text("5")  # Resets the peak.
     times = []
-    while len(times) < repeats and sum(times) < REPEAT_SECONDS:
+    while len(times) < repeats and sum(times) < seconds:
         result, start = None, time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
@@ -66,7 +66,7 @@ class Python:
 
         starts = {}
         briareus.analyze(example(), options)
-        found, cost = measured(analyze)
+        found, cost = measured(analyze, seconds=REPEAT_SECONDS if options else JOB_REPEAT_SECONDS)
         stages = zip(starts, starts.values(), list(starts.values())[1:], strict=False)
         costs = {"job": cost} | {f"stage {stage}": Cost(end - start, 0) for stage, start, end in stages}
         calls = {
