@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO, Literal
 
+import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
 from briareus import memory
-from briareus.checks.findings import Finding
+from briareus.checks.reasons import Finding
+from briareus.checks.runners_up import RunnersUp
 from briareus.errors import InvalidOptions
 from briareus.exports.model_file import FORMAT, VERSION, ModelFile
 from briareus.exports.sql.export import DEFAULT_TABLE, SqlExport, export_sql
@@ -46,6 +48,9 @@ class Analysis:
             min_score = -math.inf if include == "all" else self.results.summary.threshold or 0
         checked = [applied.checked for _, applied in self._workspace.blocks() if applied.checked]
         found = [finding for block in checked for finding in block.findings if finding.score >= min_score]
+        if self.fitted.checker and min_score < self.fitted.checker.threshold:
+            rest = RunnersUp.joined([block.runners_up for block in checked if block.runners_up])
+            found += rest.findings(self.fitted.checker, np.flatnonzero(rest.suspects["score"] >= min_score))
         places = {column.name: place for place, column in enumerate(self.fitted.columns)}
         return sorted(found, key=lambda finding: (-finding.score, finding.row, places[finding.column]))
 

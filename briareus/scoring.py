@@ -7,7 +7,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from briareus.checks.checker import Checker
-from briareus.checks.findings import Finding
+from briareus.checks.reasons import Finding
 from briareus.documents import Notice, described
 from briareus.fitted import Applied, Fitted
 from briareus.table.columns import CellValue, Column

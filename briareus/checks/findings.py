@@ -1,56 +1,29 @@
 """Findings: the suspect cells of some rows, from every source of evidence, in the user's terms."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from briareus.arrays import Bools, Floats
 from briareus.checks.checker import Checker
-from briareus.checks.reasons import Explainer
+from briareus.checks.reasons import Finding, worded
 from briareus.checks.relation import Relation
-from briareus.checks.slips import Slip
+from briareus.checks.runners_up import RunnersUp
 from briareus.checks.suspects import Suspect, examine
-from briareus.documents import described
-from briareus.table.columns import CellValue
 from briareus.table.rows import Rows
 
 # Text where a number belongs is wrong whatever the rest of the row says.
 UNREADABLE_SCORE = 99.0
 
 
-@described
-@dataclass(slots=True)
-class Finding:
-    """A cell that does not suit the rest of its row."""
-
-    row: int
-    """Counting data rows, or records, from 1."""
-    line: int
-    """The row number that a spreadsheet shows for the uploaded file."""
-    key: str | None
-    column: str
-    value: CellValue | None
-    expected: CellValue | None
-    low: CellValue | None
-    """`low` to `high` holds 99% of right values. Null for a label."""
-    high: CellValue | None
-    deviation: float | None
-    """How far the value is from the expected one; for dates, in days."""
-    score: float
-    """The evidence, in powers of ten: at 6, the row is a million times likelier if this cell is wrong."""
-    flagged: bool
-    alternatives: list[str]
-    """Other columns of the row that could as well be the wrong one."""
-    slip: Slip | None
-    reason: str
-
-
 @dataclass(frozen=True)
 class Checked:
     findings: list[Finding]
-    """In the order of rows, and by score within each."""
+    """Of the rows that are flagged or break a rule, in order, and by score within each."""
+    runners_up: RunnersUp | None
+    """Of the other rows, if any."""
     scores: Floats
     """Of each row; NaN if none of its cells could be checked."""
     complete: Bools
@@ -64,14 +37,18 @@ def check_rows(checker: Checker, rows: Rows, runners_up: bool = True) -> Checked
     for column in checker.columns:
         complete &= rows.cells[column.name] >= (0 if column.nominal else -np.inf)
     rows = replace(rows, cells=checker.clocks.without_later_counters(rows.cells))
-    least = checker.listed_from if runners_up else checker.threshold
-    scores, examined = examine(checker, rows.cells, least)
-    suspects = {(suspect.row, suspect.column): suspect for suspect in examined}
     broken = [relation.broken(rows.cells, checker.by_name) for relation in checker.relations]
+    texts = {(row - rows.start - 1, checker.places[name]): text for row, name, text in rows.unreadable.iter_rows()}
+    eventful = np.zeros(len(rows), bool)
+    eventful[[row for row, _ in texts]] = True
+    for flags in broken:
+        eventful |= flags == 1
+    least = checker.listed_from if runners_up else checker.threshold
+    scores, examined, quiet = examine(checker, rows.cells, least, eventful)
+    suspects = {(suspect.row, suspect.column): suspect for suspect in examined}
     for relation, flags in zip(checker.relations, broken, strict=True):
         if relation.exact and _score_of_breaking(relation) >= least and (flags == 1).any():
             suspects |= {(s.row, s.column): s for s in _rule_breakers(checker, rows, relation, flags, suspects)}
-    texts = {(row - rows.start - 1, checker.places[name]): text for row, name, text in rows.unreadable.iter_rows()}
     for (row, place), value, low, high in _with_expectations(checker, rows, list(texts)):
         suspects[row, place] = Suspect(row, place, UNREADABLE_SCORE, value, low, high, slip="unreadable")
 
@@ -79,7 +56,8 @@ def check_rows(checker: Checker, rows: Rows, runners_up: bool = True) -> Checked
     for suspect in ordered:
         if not scores[suspect.row] >= suspect.score:
             scores[suspect.row] = suspect.score
-    return Checked(_in_user_terms(checker, rows, ordered, broken, texts), scores, complete, broken)
+    findings = _in_user_terms(checker, rows, ordered, broken, texts)
+    return Checked(findings, RunnersUp.of(checker, rows, quiet) if len(quiet) else None, scores, complete, broken)
 
 
 def _score_of_breaking(relation: Relation) -> float:
@@ -135,31 +113,10 @@ def _in_user_terms(
     for relation, flags in zip(checker.relations, broken, strict=True):
         for row in np.unique(places[flags[places] == 1]).tolist():
             rules[row].append(relation)
-    explainer, findings = Explainer(checker, rows.cells), []
+    findings = []
     for suspect, line, key in zip(suspects, rows.lines[places].tolist(), keys, strict=True):
-        column, text = checker.columns[suspect.column], texts.get((suspect.row, suspect.column))
-        cell, is_label = rows.cells[column.name].item(suspect.row), column.type == "nominal"
-        shown: Sequence[CellValue | None] = cell, suspect.expected, suspect.low, suspect.high
-        if is_label:
-            shown = column.value(cell), column.value(suspect.expected), None, None
-        elif column.type == "datetime":
-            shown = [column.value(day) for day in (cell, suspect.expected, suspect.low, suspect.high)]
-        findings.append(
-            Finding(
-                rows.start + suspect.row + 1,
-                line,
-                key,
-                column.name,
-                shown[0] if text is None else text,
-                shown[1],
-                shown[2],
-                shown[3],
-                None if is_label or text is not None else abs(cell - suspect.expected),
-                suspect.score,
-                suspect.score >= checker.threshold,
-                [checker.columns[other].name for other in suspect.alternatives],
-                suspect.slip,
-                explainer.reason(suspect, rules.get(suspect.row, ()), text),
-            )
-        )
+        quoted = suspect.column, *checker.checks[suspect.column].given
+        cell, *given = (rows.cells[checker.columns[place].name].item(suspect.row) for place in quoted)
+        amiss = rules.get(suspect.row, ()), texts.get((suspect.row, suspect.column))
+        findings.append(worded(checker, suspect, rows.start + suspect.row + 1, line, key, cell, given, *amiss))
     return findings

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from briareus.arrays import Floats, Ints
+from briareus.arrays import Bools, Floats, Ints
 from briareus.checks.blame import NEAR, Blame, find_blame
 from briareus.checks.checker import LN10, Checker
 from briareus.checks.judge import Judged, cells_of
@@ -14,6 +15,22 @@ from briareus.checks.swaps import find_swaps
 from briareus.table.rows import Cells
 
 MAX_WRONG_CELLS = 3
+MAX_ALTERNATIVES = 4
+NO_COLUMN = -1
+
+# Suspects in bulk, with the fields of `Suspect`. A slip is its place in SLIPS. Jobs store these.
+Listed = NDArray[np.void]
+LISTED = np.dtype(
+    [
+        ("row", "<i4"),
+        ("column", "<i4"),
+        *((name, "<f8") for name in ("score", "expected", "low", "high")),
+        ("alternatives", "<i4", MAX_ALTERNATIVES),
+        ("slip", "i1"),
+        ("meant", "<f8"),
+        ("outranked_by", "<i4"),
+    ]
+)
 
 
 class Suspect(NamedTuple):
@@ -33,9 +50,30 @@ class Suspect(NamedTuple):
     swapped_with: int | None = None
 
 
-def examine(checker: Checker, cells: Cells, listed_from: float) -> tuple[Floats, list[Suspect]]:
-    """Each row's score (NaN if no cell could be judged), and the cells with a score of `listed_from` or more."""
-    scores, suspects = [np.empty(0)], []
+def as_suspects(listed: Listed) -> list[Suspect]:
+    if not len(listed):
+        return []
+    fields = (listed[name].tolist() for name in LISTED.names or ())
+    return [
+        Suspect(
+            *(row, column, score, expected, low, high),
+            tuple(other for other in alternatives if other != NO_COLUMN),
+            SLIPS[slip],
+            meant,
+            None if outranked_by == NO_COLUMN else outranked_by,
+        )
+        for row, column, score, expected, low, high, alternatives, slip, meant, outranked_by in zip(
+            *fields, strict=True
+        )
+    ]
+
+
+def examine(checker: Checker, cells: Cells, least: float, eventful: Bools) -> tuple[Floats, list[Suspect], Listed]:
+    """Each row's score (NaN if no cell could be judged), and the cells with a score of `least` or more.
+
+    Those of flagged and of `eventful` rows come one by one, and the rest in bulk.
+    """
+    scores, suspects, rest = [np.empty(0)], [], [np.empty(0, LISTED)]
     for start, judged in checker.judged(cells):
         # A row that gets no closer look strays only slightly, and is discounted as that look would have done.
         score = (judged.evidence.max(axis=0) + np.log(NEAR)) / LN10
@@ -43,15 +81,19 @@ def examine(checker: Checker, cells: Cells, listed_from: float) -> tuple[Floats,
         if len(rows):
             blame = find_blame(checker.judge, judged := judged.take(rows))
             score[rows] = blame.of_culprits(blame.evidence) / LN10
-            suspects += _suspects(checker, judged, blame, start + rows, listed_from)
+            if len(listed := _listed(checker, judged, blame, start + rows, blame.evidence / LN10, least)):
+                singly = eventful[listed["row"]] | (score[listed["row"] - start] >= checker.threshold)
+                suspects += _with_further(checker, judged, blame, start + rows, as_suspects(listed[singly]))
+                rest.append(listed[~singly])
         scores.append(np.where(np.isinf(score), np.nan, score))
-    return np.concatenate(scores), suspects
+    return np.concatenate(scores), suspects, np.concatenate(rest) if len(rest) > 1 else rest[0]
 
 
-def _suspects(checker: Checker, judged: Judged, blame: Blame, numbers: Ints, least: float) -> list[Suspect]:
-    """Each row's culprit and its rivals; in flagged rows, further wrong cells too."""
+def _with_further(
+    checker: Checker, judged: Judged, blame: Blame, numbers: Ints, suspects: list[Suspect]
+) -> list[Suspect]:
+    """`suspects` has culprits and their rivals. In flagged rows, this finds swapped and further wrong cells."""
     top = blame.of_culprits(blame.evidence)
-    suspects = _listed(checker, judged, blame, numbers, blame.evidence / LN10, least)
     flagged = np.flatnonzero(top / LN10 >= checker.threshold)
     if not len(flagged):
         return suspects
@@ -70,26 +112,24 @@ def _suspects(checker: Checker, judged: Judged, blame: Blame, numbers: Ints, lea
     return suspects + _further(checker, judged.readings[CELL][:, rest], blame.culprit[rest], numbers[rest])
 
 
-def _listed(
-    checker: Checker, judged: Judged, blame: Blame, numbers: Ints, scores: Floats, least: float
-) -> list[Suspect]:
+def _listed(checker: Checker, judged: Judged, blame: Blame, numbers: Ints, scores: Floats, least: float) -> Listed:
     rows, columns = np.nonzero((scores >= least).T)
+    listed, at = np.empty(len(rows), LISTED), (columns, rows)
     if not len(rows):
-        return []
-    value, low, high = checker.expect(cells_of(judged.forecasts, columns, rows), columns)
-    value = np.where(checker.judge.nominal[columns], blame.repair[columns, rows], value)
-    alternatives: dict[int, tuple[int, ...]] = {}
-    for row, column in zip(*(places.tolist() for places in np.nonzero(blame.alternative.T)), strict=True):
-        alternatives[row] = (*alternatives.get(row, ()), column)
-    at, suspects = (columns, rows), []
-    places = zip(rows.tolist(), columns.tolist(), numbers[rows].tolist(), blame.culprit[rows].tolist(), strict=True)
-    figures = np.column_stack([scores[at], value, low, high, blame.slip[at], blame.repair[at]]).tolist()
-    for (row, column, number, culprit), (score, mid, lowest, highest, slip, meant) in zip(places, figures, strict=True):
-        rivals, outranked_by = (alternatives.get(row, ()), None) if column == culprit else ((culprit,), culprit)
-        suspects.append(
-            Suspect(number, column, score, mid, lowest, highest, rivals, SLIPS[int(slip)], meant, outranked_by)
-        )
-    return suspects
+        return listed
+    value, listed["low"], listed["high"] = checker.expect(cells_of(judged.forecasts, columns, rows), columns)
+    listed["expected"] = np.where(checker.judge.nominal[columns], blame.repair[at], value)
+    listed["row"], listed["column"], listed["score"] = numbers[rows], columns, scores[at]
+    listed["slip"], listed["meant"] = blame.slip[at], blame.repair[at]
+    # A culprit's alternatives are its rivals, and a rival's is the culprit.
+    culprits, alternatives = blame.culprit[rows], np.full((len(rows), MAX_ALTERNATIVES), NO_COLUMN)
+    listed["outranked_by"] = alternatives[:, 0] = np.where(columns == culprits, NO_COLUMN, culprits)
+    entry, rival = np.nonzero(blame.alternative.T[rows] & (columns == culprits)[:, None])
+    number = np.arange(len(entry)) - np.searchsorted(entry, entry)
+    room = number < MAX_ALTERNATIVES
+    alternatives[entry[room], number[room]] = rival[room]
+    listed["alternatives"] = alternatives
+    return listed
 
 
 def _further(checker: Checker, cells: Floats, culprits: Ints, numbers: Ints) -> list[Suspect]:
@@ -103,7 +143,7 @@ def _further(checker: Checker, cells: Floats, culprits: Ints, numbers: Ints) -> 
             break
         blame = find_blame(checker.judge, again := again.take(rows))
         scores = np.where(np.arange(len(cells))[:, None] == blame.culprit, blame.evidence / LN10, -np.inf)
-        further += _listed(checker, again, blame, numbers[rows], scores, checker.threshold)
+        further += as_suspects(_listed(checker, again, blame, numbers[rows], scores, checker.threshold))
         going_on = scores.max(axis=0) >= checker.threshold
         cells, culprits, numbers = cells[:, rows[going_on]], blame.culprit[going_on], numbers[rows[going_on]]
     return further

@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import polars as pl
 
-from briareus.checks.findings import Finding
+from briareus.checks.reasons import Finding
 
 _FIELDS = [field.name for field in fields(Finding)]
 _TYPES: dict[str, type[pl.DataType]] = {

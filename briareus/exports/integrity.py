@@ -10,6 +10,7 @@ from briareus.checks.checker import Checker
 from briareus.checks.clusters import MAX_COLUMNS
 from briareus.checks.forest import MAX_TREES
 from briareus.checks.rulers import MAX_KNOTS, SCALES
+from briareus.checks.runners_up import MAX_GIVEN
 from briareus.errors import BriareusError
 from briareus.fitted import Fitted
 from briareus.learners.splines.components import ComponentSum
@@ -105,6 +106,7 @@ def _checker(checker: Checker) -> Iterator[bool]:
 
 
 def _check(check: Check, checker: Checker, n_labels: int) -> Iterator[bool]:
+    yield len(check.given) <= MAX_GIVEN
     yield len(check.numbers) <= MAX_TREES and all(
         0 <= i < len(checker.columns) for i in (*check.uses, *check.given, *check.exempt)
     )

@@ -10,7 +10,7 @@ import polars as pl
 import xlsxwriter
 
 from briareus.arrays import Ints
-from briareus.checks.findings import Finding
+from briareus.checks.reasons import Finding
 from briareus.options import Options
 from briareus.table.columns import Column
 from briareus.table.limits import Limits

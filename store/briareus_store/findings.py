@@ -1,56 +1,29 @@
-"""Findings, to and from their table."""
+"""Queries on findings, which are kept in two ways: as worded rows, and as blocks of runners-up."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
-from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
-from pydantic_core import from_json, to_json
 
-from briareus.checks.findings import Finding
+from briareus.arrays import Ints
+from briareus.checks.checker import Checker
+from briareus.checks.reasons import Finding
+from briareus.checks.runners_up import RunnersUp
 from briareus.errors import UnknownColumn
-from briareus.table.rows import Rows
-from briareus_store import tables
-from briareus_store.database import Database, insert_many
-from briareus_store.inserting import Positions
+from briareus.pipeline import slots
+from briareus_store import finding_rows, runners_up, tables
+from briareus_store.database import Database
 from briareus_store.jobs import Job
 from briareus_store.paging import RANK_CURSOR, from_cursor, to_cursor
+from briareus_store.workspace import load_document
 
 BATCH = 10_000
 _table = tables.findings
-
-
-def add(connection: sa.Connection, job_id: str, positions: Positions, findings: Sequence[Finding]) -> None:
-    insert_many(connection, _table, [(job_id, own.row, positions[own.column], *_fields(own)) for own in findings])
-
-
-def remove(connection: sa.Connection, job_id: str, rows: Rows) -> None:
-    among = _table.c.row_number.between(rows.start + 1, rows.start + len(rows))
-    connection.execute(_table.delete().where(_table.c.job_id == job_id, among))
-
-
-def _fields(own: Finding) -> tuple[Any, ...]:
-    """In the order of the table's columns, after its key. A cell is stored either as a number or as text."""
-    cells = own.value, own.expected, own.low, own.high
-    numbers, texts = cells, (None,) * 4
-    if isinstance(own.value, str) or isinstance(own.expected, str):
-        numbers, texts = zip(*((None, cell) if isinstance(cell, str) else (cell, None) for cell in cells), strict=True)
-    verdict = own.score, own.flagged, to_json(own.alternatives).decode(), own.slip, own.reason
-    return own.line, own.key, own.column, *numbers, own.deviation, *texts, *verdict
-
-
-def _finding(stored: Sequence[Any]) -> Finding:
-    _, row, _, line, key, column, *cells, score, flagged, alternatives, slip, reason = stored
-    value, expected, low, high = (
-        text if number is None else number for number, text in zip(cells[:4], cells[5:], strict=True)
-    )
-    rivals = from_json(alternatives)
-    return Finding(row, line, key, column, value, expected, low, high, cells[4], score, flagged, rivals, slip, reason)
-
-
-# JSON comes as text, since the driver takes longer over it than over all the rest of a finding.
-_SELECT = sa.select(*(sa.cast(own, sa.Text) if own.name == "alternatives" else own for own in _table.c))
+# A score, a row and a position.
+Rank = tuple[float, int, int]
 
 
 @dataclass(frozen=True)
@@ -74,24 +47,19 @@ class FindingQuery:
                 raise UnknownColumn(name, known)
 
     def page(self, limit: int, cursor: str | None) -> tuple[list[Finding], str | None]:
-        query = _SELECT.where(*self._conditions())
-        if cursor is not None:
-            score, row, position = from_cursor(cursor, RANK_CURSOR)
-            later = sa.tuple_(_table.c.row_number, _table.c.position) > (row, position)
-            query = query.where(_table.c.score <= score, (_table.c.score < score) | later)
-        query = query.order_by(_table.c.score.desc(), _table.c.row_number, _table.c.position).limit(limit + 1)
-        with self.database.read() as connection:
-            rows = connection.execute(query).all()
-        last = rows[limit - 1] if len(rows) > limit else None
-        following = to_cursor((last.score, last.row_number, last.position)) if last else None
-        return list(map(_finding, rows[:limit])), following
+        after = None if cursor is None else from_cursor(cursor, RANK_CURSOR)
+        ranked = self._worded(limit + 1, after) + (self._unworded.first(limit + 1, after) if self._unworded else [])
+        ranked.sort(key=lambda entry: (-entry[0].score, entry[0].row, entry[1]))
+        last, position = ranked[limit - 1] if len(ranked) > limit else (None, None)
+        return [finding for finding, _ in ranked[:limit]], to_cursor((last.score, last.row, position)) if last else None
 
     def total(self) -> int:
         summary = self.job.summary
         if summary and self.min_score == summary.threshold and self.row is None and not self.min_deviations:
             return sum(count for name, count in summary.flagged_cells.items() if self.column in (None, name))
         with self.database.read() as connection:
-            return connection.scalar(sa.select(sa.func.count()).where(*self._conditions())) or 0
+            worded = connection.scalar(sa.select(sa.func.count()).where(*self._conditions())) or 0
+        return worded + (len(self._unworded.places) if self._unworded else 0)
 
     def batches(self) -> Iterator[Sequence[Finding]]:
         """Every match; at least one batch."""
@@ -100,6 +68,38 @@ class FindingQuery:
         while cursor:
             batch, cursor = self.page(BATCH, cursor)
             yield batch
+
+    def _worded(self, count: int, after: Rank | None) -> list[tuple[Finding, int]]:
+        query = finding_rows.SELECT.where(*self._conditions())
+        if after:
+            score, row, position = after
+            later = sa.tuple_(_table.c.row_number, _table.c.position) > (row, position)
+            query = query.where(_table.c.score <= score, (_table.c.score < score) | later)
+        query = query.order_by(_table.c.score.desc(), _table.c.row_number, _table.c.position).limit(count)
+        with self.database.read() as connection:
+            return [(finding_rows.finding(row), row.position) for row in connection.execute(query)]
+
+    @cached_property
+    def _unworded(self) -> "_Unworded | None":
+        summary = self.job.summary
+        if not summary or summary.threshold is None or self._least >= summary.threshold:
+            return None
+        with self.database.read() as connection:
+            kept = runners_up.load(connection, self.job.id, self.row)
+            fitted = load_document(connection, self.job.id, slots.FITTED)
+        assert fitted.checker is not None
+        columns, suspects = fitted.checker.columns, kept.suspects
+        wanted = np.array([self.column in (None, column.name) for column in columns])[suspects["column"]]
+        nearest = np.array([0 if column.nominal else self.min_deviations.get(column.name, 0) for column in columns])
+        wanted &= (suspects["score"] >= self._least) & (kept.distances >= nearest[suspects["column"]])
+        wanted &= self.row is None or suspects["row"] + 1 == self.row
+        names = [column.name for column in fitted.columns]
+        positions = np.array([names.index(column.name) for column in columns])
+        return _Unworded(fitted.checker, kept, np.flatnonzero(wanted), positions)
+
+    @property
+    def _least(self) -> float:
+        return -np.inf if self.min_score is None else self.min_score
 
     def _conditions(self) -> Iterator[sa.ColumnElement[bool]]:
         yield _table.c.job_id == self.job.id
@@ -111,6 +111,29 @@ class FindingQuery:
             yield _table.c.row_number == self.row
         for name, least in self.min_deviations.items():
             yield (_table.c.column_name != name) | _table.c.deviation.is_(None) | (_table.c.deviation >= least)
+
+
+@dataclass(frozen=True)
+class _Unworded:
+    """The runners-up that match a query."""
+
+    checker: Checker
+    kept: RunnersUp
+    places: Ints
+    positions: Ints
+    """In the table, of each of the checker's columns."""
+
+    def first(self, count: int, after: Rank | None) -> list[tuple[Finding, int]]:
+        score, row, column = (self.kept.suspects[name][self.places] for name in ("score", "row", "column"))
+        row, position, later = row + 1, self.positions[column], np.ones(len(row), bool)
+        if after:
+            later = (row > after[1]) | ((row == after[1]) & (position > after[2]))
+            later = (score < after[0]) | ((score == after[0]) & later)
+        if later.sum() > count:
+            later &= score >= np.partition(score[later], -count)[-count]
+        chosen = np.flatnonzero(later)
+        chosen = chosen[np.lexsort((position[chosen], row[chosen], -score[chosen]))[:count]]
+        return list(zip(self.kept.findings(self.checker, self.places[chosen]), position[chosen].tolist(), strict=True))
 
 
 def flagged(database: Database, job: Job) -> Iterator[Finding]:

@@ -171,7 +171,8 @@ relations = _of_job(
     _required("document", _JSON),
 )
 
-# A row for each suspect cell. Numbers are in `value`, `expected`, `low` and `high`; the rest in their `_text`.
+# A row for each suspect cell of the rows that are flagged or break a rule.
+# Numbers are in `value`, `expected`, `low` and `high`; the rest in their `_text`.
 # It has no foreign key, whose check would double the cost of writing it; `ledger.hold` keeps out orphans.
 findings = sa.Table(
     "findings",
@@ -191,6 +192,11 @@ findings = sa.Table(
     _required("reason", sa.Text),
 )
 sa.Index("findings_ranking_idx", findings.c.job_id, findings.c.score.desc(), findings.c.row_number, findings.c.position)
+
+# The other runners-up of the block after the table's first `start` rows: a NumPy file, and an Arrow file of their keys.
+runner_up_blocks = _of_job(
+    "runner_up_blocks", _key("start"), _required("content", sa.LargeBinary), _required("row_keys", sa.LargeBinary)
+)
 
 # Results about rows, in chunks of CHUNK_ROWS: a database row for each would be thirty times slower to write.
 row_chunks = _of_job(
@@ -226,4 +232,4 @@ files = _of_job("files", _key("name", sa.Text), _optional("bytes", sa.BigInteger
 file_chunks = _of_job("file_chunks", _key("name", sa.Text), _key("chunk"), _required("content", sa.LargeBinary))
 
 # What deleting a dataset removes from its jobs.
-PER_ROW = (findings, row_chunks, cell_chunks, error_chunks, worst_error_lists, file_chunks, files)
+PER_ROW = (findings, runner_up_blocks, row_chunks, cell_chunks, error_chunks, worst_error_lists, file_chunks, files)

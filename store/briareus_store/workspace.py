@@ -16,7 +16,18 @@ from briareus.pipeline.workspace import CHUNK_ROWS, D, Slot
 from briareus.results import Results
 from briareus.table.limits import Limits
 from briareus.table.rows import Rows
-from briareus_store import chunks, datasets, files, findings, jobs, ledger, results, tables, worst_errors
+from briareus_store import (
+    chunks,
+    datasets,
+    files,
+    finding_rows,
+    jobs,
+    ledger,
+    results,
+    runners_up,
+    tables,
+    worst_errors,
+)
 from briareus_store.database import Database
 from briareus_store.inserting import Positions, Record, insert_records
 
@@ -77,13 +88,15 @@ class StoredWorkspace:
         positions = self._positions()
         self._put_chunks(chunks.of_applied(rows, applied, positions))
         self._records += worst_errors.of_block(rows, applied, positions)
+        if applied.checked and applied.checked.runners_up:
+            self._records.append(runners_up.record(rows.start, applied.checked.runners_up))
         if self._claim.attempt > 1:
             with self._database.write() as connection:
                 # The lock comes first, so that an earlier attempt's last write is either seen or refused.
                 ledger.hold(connection, self._claim)
-                findings.remove(connection, self.job.id, rows)
+                finding_rows.remove(connection, self.job.id, rows)
         found = applied.checked.findings if applied.checked else []
-        add = partial(findings.add, job_id=self.job.id, positions=positions)
+        add = partial(finding_rows.add, job_id=self.job.id, positions=positions)
         self._write_ahead(partial(add, findings=batch) for batch in _batches(found, FINDINGS_PER_WRITE))
 
     def put_file(self, file: BinaryIO) -> None:

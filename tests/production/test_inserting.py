@@ -1,7 +1,7 @@
 from dataclasses import fields
 
-from briareus.checks.findings import Finding
-from briareus_store import findings
+from briareus.checks.reasons import Finding
+from briareus_store import finding_rows, findings
 from tests.support.ledger import submit
 
 
@@ -14,5 +14,5 @@ def test_findings_come_back_exactly(database):
         Finding(**blank | common | {"row": 2, "score": 1 / 3, "flagged": False, "alternatives": [], "value": "7"}),
     ]
     with database.write() as connection:
-        findings.add(connection, job.id, {"tötal": 0}, written)
+        finding_rows.add(connection, job.id, {"tötal": 0}, written)
     assert findings.FindingQuery(database, job, None).page(10, None) == (written, None)

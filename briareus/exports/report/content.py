@@ -9,7 +9,7 @@ import jinja2
 import polars as pl
 
 from briareus import words
-from briareus.checks.findings import Finding
+from briareus.checks.reasons import Finding
 from briareus.exports.report import findings, opening
 from briareus.exports.report.columns import column_view, shown_scaling
 from briareus.exports.report.models import Portrait

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from briareus.checks.checker import Checker
-from briareus.checks.findings import Finding
+from briareus.checks.reasons import Finding
 from briareus.exports.report.plotted import Json, plotted
 from briareus.exports.report.survey import Picked, clipped, row_label
 

@@ -14,6 +14,7 @@ BULK = {
     "upload_chunks": ["content"],
     "file_chunks": ["content"],
     "documents": ["content"],
+    "runner_up_blocks": ["content", "row_keys"],
     "row_chunks": ["lines", "keys"],
     "cell_chunks": ["cells"],
     "error_chunks": ["predicted", "quantile_error"],
@@ -278,6 +279,15 @@ def _create_tables() -> None:
         sa.Column("unreadable", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="row_chunks_job_id_fkey", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job_id", "chunk", name="row_chunks_pkey"),
+    )
+    op.create_table(
+        "runner_up_blocks",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("start", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.Column("row_keys", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="runner_up_blocks_job_id_fkey", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "start", name="runner_up_blocks_pkey"),
     )
     op.create_table(
         "scalings",

@@ -13,7 +13,7 @@ from briareus_service.cli.operate import load_settings
 
 if TYPE_CHECKING:
     from briareus.analysis import Analysis, Progress
-    from briareus.checks.findings import Finding
+    from briareus.checks.reasons import Finding
     from briareus.fitted import Fitted
     from briareus.options import Options
 

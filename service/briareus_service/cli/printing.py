@@ -8,7 +8,7 @@ from rich.table import Table
 
 from briareus import words
 from briareus.analysis import Analysis
-from briareus.checks.findings import Finding
+from briareus.checks.reasons import Finding
 from briareus.models.report import ModelReport
 from briareus.results import Summary
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query
 
-from briareus.checks.findings import Finding
+from briareus.checks.reasons import Finding
 from briareus.checks.report import RelationReport
 from briareus.errors import InvalidOptions
 from briareus.exports.csv_files import finding_frame

@@ -19,7 +19,7 @@ from tests.support import servers
 from tests.support.client import Client
 from tests.support.tables import orders, with_bad_order
 
-PATHS = ("columns", "scalings", "selection", "models", "errors", "findings", "relations")
+PATHS = ("columns", "scalings", "selection", "models", "errors", "findings", "findings?include=all", "relations")
 
 
 def fill(service):
