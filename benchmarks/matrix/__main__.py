@@ -29,8 +29,8 @@ MOST_CELLS = 50_000_000
 USUAL_CELLS = {"every result": 10_000_000, "other options": 10_000_000, "xlsx": 1_000_000}
 # Neither a format nor a learner changes what the checks cost.
 NO_CHECKS = {"checks": {"enabled": False}}
-# Beyond these the peer takes many minutes.
-PEER_CELLS, PEER_COLUMNS = 10_000_000, 65
+# Beyond these the peer takes many minutes, and so do the spline learners beyond that many columns.
+PEER_CELLS, SLOW_COLUMNS = 10_000_000, 65
 # The benchmarks that race one part of Briareus against its own peer, and whether each takes --data.
 RACES = {
     **dict.fromkeys(["findings --large", "trees", "thesis", "learners", "learners_jobs"], True),
@@ -62,7 +62,7 @@ class Matrix:
                 if name in goals.FIRST_PAGES or self.fits(table, "xlsx" if name.endswith("xlsx") else "every result")
             ]
             costs[table] = {name: own.run(path, {}, results) for name, own in self.interfaces.items()}
-            if goals.PEER in self.given.interfaces and table.cells <= PEER_CELLS and table.columns <= PEER_COLUMNS:
+            if goals.PEER in self.given.interfaces and table.cells <= PEER_CELLS and table.columns <= SLOW_COLUMNS:
                 costs[table][goals.PEER] = {"job": in_new_process(outlier_tree_cost, path, self.given.threads)}
             show(f"{table}: the default job, its stages and its results", costs[table])
         return goals.of_jobs(costs)
@@ -77,7 +77,8 @@ class Matrix:
     def learners(self):
         def cases(table):
             path = self.saved(table.make(), "csv")
-            return {learner: (path, NO_CHECKS | {"model": {"learner": learner}}) for learner in self.given.learners}
+            learners = self.given.learners if self.given.full or table.columns <= SLOW_COLUMNS else ()
+            return {learner: (path, NO_CHECKS | {"model": {"learner": learner}}) for learner in learners}
 
         return self._vary("with each learner", cases, "model")
 
@@ -91,7 +92,8 @@ class Matrix:
                     costs = interface.run(path, options)
                     shown[name][case] = jobs[f"{name}, {case}"][table] = costs["job"]
                     shown[f"{name}, {stage} stage"][case] = costs.get(f"stage {stage}")
-            show(f"{table} {title}, without checks", shown)
+            if cases:
+                show(f"{table} {title}, without checks", shown)
         return [goal for way, costs in jobs.items() for goal in goals.of_growth(way, costs)]
 
     def starts(self):
