@@ -42,7 +42,9 @@ class Matrix:
     def __init__(self, given, folder, interfaces):
         self.given, self.folder, self.interfaces = given, folder, interfaces
         shapes = [generated(rows, columns) for columns in given.columns for rows in given.rows]
-        self.tables = [table for table in shapes if table.cells <= MOST_CELLS] + REAL * given.real
+        tables = [table for table in shapes if table.cells <= MOST_CELLS] + REAL * given.real
+        # Smallest first, so that what a service still holds of a larger table does not count against a small one.
+        self.tables = sorted(tables, key=lambda table: table.cells)
 
     def fits(self, table, work):
         return self.given.full or table.cells <= USUAL_CELLS[work]

@@ -50,7 +50,7 @@ class StoredWorkspace:
         self.options, self.limits = self.job.options, limits
         if self.job.ended:
             # A step on demand needs none of them, and needs their room.
-            _documents_of.cache_clear()
+            forget_documents()
         self._documents = _documents_of(self.job.id)
         self._records: list[Record] = []
         self._last_writes: list[Write] = []
@@ -163,6 +163,10 @@ def load_document(connection: sa.Connection, job_id: str, slot: Slot[D], part: i
     table = tables.documents
     query = sa.select(table.c.content).where(table.c.job_id == job_id, table.c.slot == slot.name, table.c.part == part)
     return slot.kind.model_validate_json(connection.execute(query).scalar_one())
+
+
+def forget_documents() -> None:
+    _documents_of.cache_clear()
 
 
 @lru_cache(maxsize=2)

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import logging
+import math
 import os
 import sys
 import threading
@@ -20,14 +21,17 @@ from briareus_store import ledger
 from briareus_store.database import Database
 from briareus_store.errors import Unavailable
 from briareus_store.settings import Settings
-from briareus_store.workspace import StoredWorkspace
+from briareus_store.workspace import StoredWorkspace, forget_documents
 from briareus_worker import logs
 from briareus_worker.dispatcher import take_back
 from briareus_worker.heartbeat import Heartbeat
+from briareus_worker.periodic import Periodic
 from briareus_worker.report import build_report
 from briareus_worker.workbook import build_workbook
 
 RETRY_SECONDS = 1
+# After so long without a step, a process lets go of what it kept of its last jobs.
+IDLE_SECONDS = 5
 # Workers give way to an API or a database on the same cores, so that scoring stays quick while a job runs.
 NICENESS = 10
 
@@ -48,6 +52,7 @@ class Runner:
         """A process that replaces a dead one gets its `name`."""
         self._database, self._settings, self._name = database, settings, name
         self._wake, self._stopping = wake, stopping
+        self._idle_since = math.inf
 
     def start(self) -> None:
         if sys.platform != "win32":
@@ -63,6 +68,7 @@ class Runner:
                 left = ledger.claims(connection, self._name)
             take_back(self._database, left)
         threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+        Periodic("Tidying", self._tidy_if_idle, IDLE_SECONDS / 5).start()
 
     def work(self) -> None:
         while not self._stopping():
@@ -71,13 +77,20 @@ class Runner:
                     claim = ledger.claim_next(connection, self._name, self._settings.lease_seconds)
                 if claim is None:
                     return
-                start = time.monotonic()
+                start, self._idle_since = time.monotonic(), math.inf
                 with logs.about(**vars(claim)), contextlib.suppress(ledger.ClaimLost):
                     self._attempt(claim)
-                memory.give_back(time.monotonic() - start)
+                self._idle_since = time.monotonic()
+                memory.give_back(self._idle_since - start)
             except Unavailable as error:
                 log.warning("Work is paused. %s", error, extra=logs.outage(error))
                 self._hand_back()
+
+    def _tidy_if_idle(self) -> None:
+        if time.monotonic() - self._idle_since > IDLE_SECONDS:
+            self._idle_since = math.inf
+            forget_documents()
+            memory.give_back(IDLE_SECONDS)
 
     def _attempt(self, claim: ledger.Claim) -> None:
         try:
