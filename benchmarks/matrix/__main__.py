@@ -42,9 +42,7 @@ class Matrix:
     def __init__(self, given, folder, interfaces):
         self.given, self.folder, self.interfaces = given, folder, interfaces
         shapes = [generated(rows, columns) for columns in given.columns for rows in given.rows]
-        tables = [table for table in shapes if table.cells <= MOST_CELLS] + REAL * given.real
-        # Smallest first, so that what a service still holds of a larger table does not count against a small one.
-        self.tables = sorted(tables, key=lambda table: table.cells)
+        self.tables = [table for table in shapes if table.cells <= MOST_CELLS] + REAL * given.real
 
     def fits(self, table, work):
         return self.given.full or table.cells <= USUAL_CELLS[work]
@@ -135,16 +133,14 @@ def show(title, costs):
 
 @contextlib.contextmanager
 def started(names, threads, folder):
-    log, interfaces = folder / "log", {"Python": Python(threads), "command": Command(threads)}
+    interfaces = {"Python": Python(threads), "command": Command(threads)}
     with contextlib.ExitStack() as stack:
         if "SQLite" in names:
-            service = stack.enter_context(servers.embedded(folder / "data", threads, log=log))
-            interfaces["SQLite"] = Http(service.url, service)
+            service = stack.enter_context(servers.embedded(folder / "data", threads, log=folder / "embedded.log"))
+            interfaces["SQLite"] = Http(threads, service)
         if "PostgreSQL" in names:
-            cluster = stack.enter_context(servers.Cluster([threads], log=log, durable=True))
-            interfaces["PostgreSQL"] = Http(cluster.api.url, cluster.api, *cluster.workers)
-        if services := len(set(names) & set(goals.SERVICES)):
-            servers.wait_until_warm(log, services * threads)
+            cluster = stack.enter_context(servers.Cluster([threads], log=folder / "cluster.log", durable=True))
+            interfaces["PostgreSQL"] = Http(threads, cluster.api, *cluster.workers)
         yield {name: interfaces[name] for name in names if name in interfaces}
 
 

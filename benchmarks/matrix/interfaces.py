@@ -60,11 +60,22 @@ RESULTS = [*ROUTES, "reference job"]
 
 
 class Http:
-    def __init__(self, url, *programs):
-        """`programs` are the service's own; PostgreSQL and Redis are not counted in the memory."""
-        self._api, self._programs = Client(url, timeout=660), programs
+    def __init__(self, workers, api, *others):
+        """The programs are the service's own; PostgreSQL and Redis are not counted in the memory."""
+        self._workers, self._programs, self._api = workers, (api, *others), Client(api.url, timeout=660)
+
+    def _restart(self):
+        """A process keeps some of the memory of its last jobs, which is not to count against the next table."""
+        log = self._programs[0].log
+        for program in self._programs:
+            program.stop()
+        log.write_text("")
+        for program in self._programs:
+            program.start()
+        servers.wait_until_warm(log, self._workers)
 
     def run(self, path, options, results=()):
+        self._restart()
         before = self._api.metrics()
         jobs = []
         _, cost = measured(lambda: jobs.append(self._job(path, options)), self._pids(), seconds=JOB_REPEAT_SECONDS)
