@@ -4,7 +4,9 @@ The recipes and the SQL have tests of their own, and so do the commands that ope
 """
 
 import re
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,4 +42,4 @@ def test_every_shell_command_runs_and_the_readme_quotes_its_answer(shell, folder
 
 def test_every_python_example_runs(shell, folder):
     (folder / "examples.py").write_text("".join(blocks("python")))
-    assert "flagged total" in shell("python examples.py", folder)
+    assert "flagged total" in shell(shlex.join([sys.executable, "examples.py"]), folder)
