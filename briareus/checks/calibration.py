@@ -12,7 +12,7 @@ from briareus.checks.clusters import MAX_COLUMNS, Clusters, pooled_evidence
 from briareus.checks.fitting import ColumnCheck
 from briareus.checks.judge import Judge
 from briareus.checks.neighbours import Neighbours
-from briareus.checks.relations import simplest_set
+from briareus.checks.relations import settled
 from briareus.checks.rulers import LOG, NORMAL, SLOPE
 from briareus.table.columns import Column
 
@@ -50,7 +50,7 @@ def assemble(
         checks=[part.check for part in parts],
         twins=neighbours.twins,
         clocks=sample.clocks,
-        relations=simplest_set([relation for part in parts for relation in part.relations], columns, sample.source),
+        relations=settled([relation for part in parts for relation in part.relations], neighbours, columns),
         threshold=round(max(MIN_THRESHOLD, np.log10(odds)), 2),
     )
     judge, threshold = trees_alone.judge, trees_alone.threshold

@@ -38,7 +38,7 @@ def fit_column(neighbours: Neighbours, column: int) -> ColumnCheck:
     check = Check(numbers=numbers, labels=labels, anchored=bool(anchors), given=_most_used(sample, numbers, labels))
     if numbers:
         check = check.model_copy(update={"exempt": _unlearned_labels(sample, column, check, candidates)})
-    return ColumnCheck(check=check, relations=relations_of(sample, column, candidates, check))
+    return ColumnCheck(check=check, relations=relations_of(neighbours, column, candidates, check))
 
 
 def _unlearned_labels(sample: CheckSample, column: int, check: Check, candidates: list[int]) -> dict[int, list[int]]:

@@ -198,7 +198,11 @@ def foresee(forest: Forest, readings: Floats, columns: Ints, rows: Ints) -> Floa
                         variance[i] += (slope * doubt) ** 2
             # However little is known of the row, the cell is still checked against its own column.
             widest, tail = (ends[scale, c, 1] - ends[scale, c, 0]) / 4, weights[c, t, 1]
+            middle = (ends[scale, c, 0] + ends[scale, c, 1]) / 2
             for i in range(size):
+                if unknown[i] > widest:
+                    # Steep slopes that cancel throw the plane far off when one of their cells is missing.
+                    mean[i] = middle + (mean[i] - middle) * (widest / unknown[i]) ** 2
                 added = min(unknown[i], widest) ** 2
                 unsure = added > variance[i] or links[nodes[i], 0] != LEAF
                 forecasts[TAIL, t, np.uint64(first + i)] = UNSURE_TAIL if unsure else tail

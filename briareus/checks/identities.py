@@ -1,14 +1,16 @@
 """Find sums and products that give a column, with simple numbers for coefficients."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from itertools import islice, product
+from typing import Literal, Self
 
 import numpy as np
 
 from briareus.arrays import Floats
+from briareus.checks.amendments import completed
 from briareus.checks.planes import choose_regressors, robust_plane
-from briareus.checks.relation import Relation
+from briareus.checks.relation import Relation, as_term, possible_rates
 from briareus.table.columns import Column
 
 ROWS = 600
@@ -22,7 +24,7 @@ COARSE = 0.06
 MAX_TERMS, MAX_INEXACT_TERMS = 12, 3
 # With no more distinct values than this, a column rounds to nearly any weighted sum that follows it.
 FEW_VALUES = 12
-_PAIRS_TRIED = 3
+_PAIRS_TRIED, _EQUIVALENTS_TRIED = 3, 9
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,37 @@ class IdentitySearch:
     kind: Literal["sum", "product"]
     columns: list[Column]
     cells: Floats
+    rates: dict[int, float] = field(default_factory=dict)
+    """As in `Relation`, by place in `columns`, which then has a column once for each way that it may enter."""
+
+    def with_rates(self) -> Self:
+        """Offer each column that could be a fraction or a percentage as a discount and as a surcharge too."""
+        places, rates = list(range(len(self.columns))), {}
+        for place, cells in enumerate(self.cells[1:], 1):
+            for rate in possible_rates(cells):
+                rates[len(places)] = rate
+                places.append(place)
+        return replace(self, columns=[self.columns[i] for i in places], cells=self.cells[places], rates=rates)
 
     def relations(self) -> Iterator[Relation]:
-        with np.errstate(all="ignore"):
-            scaled = np.log(np.where(self.cells > 0, self.cells, np.nan)) if self.kind == "product" else self.cells
+        scaled = self.cells
+        if self.kind == "product":
+            factors = np.array([as_term(cells, self.rates.get(i, 0)) for i, cells in enumerate(self.cells)])
+            scaled = np.log(np.where(factors > 0, factors, np.nan))
         scaled = scaled[:, ~np.isnan(scaled[0])][:, :ROWS]
         if scaled.shape[1] < MIN_ROWS or not _spread(scaled[0]):
             return
-        for terms in dict.fromkeys([*_unit_pairs(scaled), _stepwise(scaled)]):
+        for terms in dict.fromkeys([*_unit_pairs(scaled), *self._equivalents(_stepwise(scaled))]):
             if terms and (relation := self._relation(list(terms), scaled)):
                 yield relation
+
+    def _equivalents(self, terms: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+        """A column of two values fits as well whichever way it enters, so the search's choice says nothing."""
+        ways = [
+            [i for i, other in enumerate(self.columns) if other is column] if column.distinct == 2 else [term]
+            for term, column in ((term, self.columns[term]) for term in terms)
+        ]
+        return islice(product(*ways), _EQUIVALENTS_TRIED)
 
     def _relation(self, terms: list[int], scaled: Floats) -> Relation | None:
         y, *others = scaled[[0, *terms]][:, ~np.isnan(scaled[terms]).any(axis=0)]
@@ -62,25 +85,35 @@ class IdentitySearch:
         target, *sources = columns = [self.columns[i] for i in (0, *terms)]
         if target.distinct <= FEW_VALUES and np.count_nonzero(~np.isin(coefficients, (-1, 0, 1))) > 1:
             return None
+        rates = {self.columns[term].name: self.rates[term] for term in terms if term in self.rates}
+        if len({column.name for column in sources}) < len(sources):
+            return None
         exact = Relation(
             kind=self.kind,
             columns=[column.name for column in columns],
             constant=float(f"{np.exp(constant):.12g}") if self.kind == "product" else constant,
             coefficients=coefficients[coefficients != 0].tolist(),
+            rates=rates,
             tolerance=0.501 * target.step,
             relative_tolerance=_relative_rounding(self.cells[0], target.step),
             roundings=[0] * len(terms),
         )
         # Whole numbers are taken for counts, and a few distinct values for set rates; neither was ever rounded.
-        roundings = [c.step / 2 * (c.type != "integer" and c.distinct > FEW_VALUES) for c in sources]
+        roundings = [
+            abs(rates.get(c.name, 1)) * c.step / 2 * (c.type != "integer" and c.distinct > FEW_VALUES) for c in sources
+        ]
         rounded = exact.model_copy(update={"roundings": roundings})
         wide = {"relative_tolerance" if self.kind == "product" else "tolerance": DEVIATIONS * noise + 1e-12}
+        cells = {column.name: line for column, line in zip(self.columns, self.cells, strict=True)}
         forms = [exact, rounded]
         if noise <= TIGHT * _spread(y) and len(terms) <= MAX_INEXACT_TERMS:
             wide["tolerance"] = max(wide.get("tolerance", 0), exact.tolerance)
             forms.append(rounded.model_copy(update={"exact": False, **wide}))
-        cells = {column.name: line for column, line in zip(self.columns, self.cells, strict=True)}
         shares = [1 - np.nanmean(form.broken(cells, {})) for form in forms]
+        # Rules that hold without their sparse terms get those later, from the whole sample.
+        unused = sorted(cells.keys() - exact.columns)
+        if 0.5 < shares[0] < MIN_SHARE and (longer := completed(exact, unused, cells, {})):
+            forms[0], shares[0] = longer, 1 - np.nanmean(longer.broken(cells, {}))
         # The strictest form that leaves out no more than a few rows that a looser one takes in.
         return next(
             (f for f, share in zip(forms, shares, strict=True) if share >= max(MIN_SHARE, max(shares) - 0.005)), None

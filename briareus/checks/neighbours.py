@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from briareus.arrays import Floats, Ints, clipped
+from briareus.checks.omens import Omens
 from briareus.checks.planes import robust_plane
 from briareus.checks.rulers import NORMAL, RAW
 from briareus.checks.sample import CheckSample
@@ -27,6 +28,7 @@ class Neighbours:
     """Of normal scores; 0 for a nominal column."""
     bins: NDArray[np.uint32]
     """(columns, ROWS): each cell's label or coarse rank, with 0 for a missing one."""
+    omens: Omens
     twins: dict[int, int]
     """Each column that merely repeats another, and that other."""
 
@@ -47,7 +49,8 @@ class Neighbours:
         # Of twins, the first is the original: a date, since it still means something in later rows.
         places = [(column.type != "datetime", file_order.index(column.name)) for column in sample.columns]
         order = sorted(range(len(bins)), key=places.__getitem__)
-        return cls(sample, correlation, bins, _twins(sample, correlation, order))
+        omens = Omens.of(sample)
+        return cls(sample, correlation, bins, omens, _twins(sample, correlation, omens, order))
 
     def candidates(self, column: int) -> list[int]:
         """The columns worth trying. A twin is judged by its original alone, and vouches for nothing."""
@@ -103,8 +106,8 @@ def _chi_squares(bins: NDArray[np.uint32], columns: Ints, rows: Ints, level: Flo
     return scores
 
 
-def _twins(sample: CheckSample, correlation: Floats, order: list[int]) -> dict[int, int]:
-    raw, steps = sample.readings[RAW, :, :ROWS], 4 * sample.packed.step / (sample.packed.high - sample.packed.low)
+def _twins(sample: CheckSample, correlation: Floats, omens: Omens, order: list[int]) -> dict[int, int]:
+    raw, steps = sample.readings[RAW], 4 * sample.packed.step / (sample.packed.high - sample.packed.low)
     twins: dict[int, int] = {}
     for place, column in enumerate(order):
         earlier = np.array(order[:place], int)
@@ -117,7 +120,12 @@ def _twins(sample: CheckSample, correlation: Floats, order: list[int]) -> dict[i
             x, y = pairs.real[None], pairs.imag
             plane = robust_plane(x, y, 1e-9, (np.abs(x[0]) < 4) & (np.abs(y) < 4))
             tolerance = 0.55 * min(steps[column] + steps[original], 0.01) + 1e-9
-            if np.mean(np.abs(plane.residuals(x, y)) <= tolerance) >= TWIN_SHARE:
+            if np.mean(np.abs(plane.residuals(x, y)) <= tolerance) < TWIN_SHARE:
+                continue
+            # A gross amount is no twin of the net one, however rare the fee.
+            gaps = np.abs(plane.residuals(raw[[original]], raw[column]))
+            apart = np.where(np.isnan(gaps), np.nan, gaps > tolerance)
+            if not any(sure for _, sure in omens.behind(apart, [sample.columns[i].name for i in (column, original)])):
                 twins[column] = original
                 break
     return twins

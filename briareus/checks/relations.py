@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from briareus.arrays import Ints
+from briareus.checks.amendments import amended
 from briareus.checks.check import Check
 from briareus.checks.identities import IdentitySearch
+from briareus.checks.neighbours import Neighbours
 from briareus.checks.relation import Relation, Within
 from briareus.checks.sample import CheckSample
 from briareus.learners.tree.grower import LEAF
@@ -14,7 +16,8 @@ from briareus.table.columns import Column
 from briareus.table.rows import Cells
 
 # Identities are sought only for columns that a tree foresees to within this share of their range.
-WORTH_SEARCHING = 0.012
+# A leaf's noise is drawn toward its parent's, so a split on a sparse column hides how exact the other rows are.
+WORTH_SEARCHING, AFTER_A_SPARSE_SPLIT = 0.012, 0.06
 MAX_CATEGORIES = 20
 # An order or a lookup must remove all but this share of the exceptions that chance would give it.
 LEFT_OF_CHANCE = 0.1
@@ -22,17 +25,19 @@ LEFT_OF_CHANCE = 0.1
 PRECISE = 50
 
 
-def relations_of(sample: CheckSample, column: int, candidates: list[int], check: Check) -> list[Relation]:
+def relations_of(neighbours: Neighbours, column: int, candidates: list[int], check: Check) -> list[Relation]:
+    sample = neighbours.sample
     if sample.levels[column]:
         return list(_lookups(sample, column, [other for other in candidates if sample.levels[other]]))
     found = list(_orders(sample, column, candidates))
     ranges = np.ptp(sample.ground.ends[:, column], axis=1)
     noises = [np.median(tree.noise[tree.branches.left == LEAF]) / ranges[tree.scale] for tree in check.numbers]
-    if min(noises, default=1) > WORTH_SEARCHING:
+    first_splits = {sample.columns[tree.branches.column[0]].name for tree in check.numbers if len(tree.noise) > 1}
+    if min(noises, default=1) > (AFTER_A_SPARSE_SPLIT if first_splits & neighbours.omens.sparse else WORTH_SEARCHING):
         return found
     places = [column, *(other for other in candidates if not sample.levels[other])]
     rows = sample.cells[column] != sample.rulers[column].spike
-    if identities := _identities(sample, places, np.flatnonzero(rows)):
+    if identities := _identities(sample, places, np.flatnonzero(rows), with_rates=True):
         return found + identities
     for category in sorted(other for other in check.uses if 0 < sample.levels[other] <= MAX_CATEGORIES):
         for code, label in enumerate(sample.columns[category].levels):
@@ -42,17 +47,22 @@ def relations_of(sample: CheckSample, column: int, candidates: list[int], check:
     return found
 
 
-def _identities(sample: CheckSample, places: list[int], rows: Ints) -> list[Relation]:
+def _identities(sample: CheckSample, places: list[int], rows: Ints, with_rates: bool = False) -> list[Relation]:
     columns, cells = [sample.columns[i] for i in places], sample.cells[places][:, rows[:2000]]
     found = list(IdentitySearch("sum", columns, cells).relations())
     if columns[0].type != "datetime":
         undated = [i for i, column in enumerate(columns) if column.type != "datetime"]
-        found += IdentitySearch("product", [columns[i] for i in undated], cells[undated]).relations()
+        products = IdentitySearch("product", [columns[i] for i in undated], cells[undated])
+        found += products.relations()
+        if with_rates and (rated := products.with_rates()).rates:
+            # So many factors would fit most trends roughly.
+            found += [relation for relation in rated.relations() if relation.rates and relation.exact]
     return [_as_copy(relation) for relation in found]
 
 
 def _as_copy(relation: Relation) -> Relation:
-    if relation.exact and relation.coefficients == [1] and relation.constant == (relation.kind == "product"):
+    unit = relation.coefficients == [1] and relation.constant == (relation.kind == "product")
+    if relation.exact and unit and not relation.rates:
         return relation.model_copy(update={"kind": "copy", "constant": 0})
     return relation
 
@@ -81,8 +91,20 @@ def _lookups(sample: CheckSample, column: int, candidates: list[int]) -> Iterato
             yield Relation(kind="lookup", columns=names, coefficients=table.tolist())
 
 
-def simplest_set(relations: Sequence[Relation], columns: dict[str, Column], sample: Cells) -> list[Relation]:
-    """One form of each rule, counted on the sample, and none that follows from simpler ones."""
+def settled(found: Sequence[Relation], neighbours: Neighbours, columns: dict[str, Column]) -> list[Relation]:
+    """The table's rules, amended and counted on the sample. `columns` is in the file's order."""
+    cells, place = neighbours.sample.source, {name: i for i, name in enumerate(columns)}
+    whole = [amended(own, neighbours.omens, cells, columns) for own in _simplest_set(found, columns, cells)]
+    rules = []
+    for relation in _simplest_set(whole, columns, cells):
+        broken = relation.broken(cells, columns)
+        counts = {"rows": int(np.count_nonzero(~np.isnan(broken))), "obeying": int(np.count_nonzero(broken == 0))}
+        rules.append(_in_file_order(relation.model_copy(update=counts), place))
+    return rules
+
+
+def _simplest_set(relations: Sequence[Relation], columns: dict[str, Column], sample: Cells) -> list[Relation]:
+    """One form of each rule, and none that follows from simpler ones."""
     place = {name: i for i, name in enumerate(columns)}
     precision = {
         name: np.nanmedian(np.abs(sample[name])) / columns[name].step if columns[name].step else np.inf
@@ -96,23 +118,24 @@ def simplest_set(relations: Sequence[Relation], columns: dict[str, Column], samp
         subtracts = relation.kind == "sum" and min(relation.coefficients) < 0
         odd = sum(abs(coefficient) != 1 for coefficient in relation.coefficients) * (len(relation.columns) > 2)
         odd += relation.constant not in (0, 1) and len(relation.columns) > 2
+        by_reach = (relation.within is not None, len(relation.columns), not relation.optional)
         by_name = (not derived, subtracts, -precision[target], relation.kind == "sum", -place[target])
-        return (relation.within is not None, len(relation.columns), relation.kind != "copy", odd, *by_name)
+        return (*by_reach, relation.kind != "copy", odd, *by_name)
 
+    # A coarse column's rounding can hide a small rate or charge in most rows.
+    parts = [set(own.columns).difference(own.rates, own.added) for own in relations if own.rates or own.added]
     kept: list[Relation] = []
-    for relation in sorted(relations, key=awkwardness):
+    for relation in sorted((own for own in relations if set(own.columns) not in parts), key=awkwardness):
         wider = [other for other in kept if other.within in (None, relation.within)]
         if not _follows(relation, wider):
-            broken = relation.broken(sample, columns)
-            counts = {"rows": int(np.count_nonzero(~np.isnan(broken))), "obeying": int(np.count_nonzero(broken == 0))}
-            kept.append(relation.model_copy(update=counts))
-    return [_in_file_order(relation, place) for relation in kept]
+            kept.append(relation)
+    return kept
 
 
 def _follows(relation: Relation, others: Sequence[Relation]) -> bool:
     if any(set(other.columns) == set(relation.columns) for other in others):
         return True
-    if relation.kind not in ("sum", "product"):
+    if relation.kind not in ("sum", "product") or relation.added:
         return False
     # A rough rule that takes in all the columns of an exact one is that rule again, with noise.
     exact = [other for other in others if other.exact and other.kind in ("sum", "product", "copy")]
@@ -120,9 +143,9 @@ def _follows(relation: Relation, others: Sequence[Relation]) -> bool:
         return True
     # A proportion is both a sum and a product.
     equations = [
-        dict(zip(other.columns, [-1, *(other.coefficients if other.kind == relation.kind else [1])], strict=True))
+        dict(zip(other.terms, [-1, *(other.coefficients if other.kind == relation.kind else [1])], strict=True))
         for other in (*others, relation)
-        if other.kind in (relation.kind, "copy") or _is_proportion(other, relation.kind)
+        if (other.kind in (relation.kind, "copy") and not other.added) or _is_proportion(other, relation.kind)
     ]
     names = sorted({name for equation in equations for name in equation})
     matrix = np.array([[equation.get(name, 0) for name in names] for equation in equations], float)

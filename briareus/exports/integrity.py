@@ -101,6 +101,9 @@ def _checker(checker: Checker) -> Iterator[bool]:
         yield (len(mixture.means), len(mixture.precisions)) == (k * p, k * p * p)
     yield all(name in checker.by_name for name in (*checker.clocks.counters, *checker.clocks.later))
     for relation in checker.relations:
+        yield all((omen.label is not None) == checker.by_name[omen.column].nominal for omen in relation.unless)
+        yield relation.kind == "product" or not (relation.rates or relation.added)
+        yield not set(relation.columns[1:]) <= set(relation.added)
         levels = len(checker.by_name[relation.columns[0]].levels)
         yield relation.kind != "lookup" or all(code in range(-1, levels) for code in relation.coefficients)
 

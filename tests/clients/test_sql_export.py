@@ -12,7 +12,7 @@ import pytest
 from psycopg import sql
 
 from briareus import analyze
-from briareus.checks.relation import Relation, Within
+from briareus.checks.relation import Omen, Relation, Within
 from briareus.exports.sql import cells, relations, scalings, syntax
 from briareus.learners.inputs import Axis
 from briareus.scaling.transform import Scaling
@@ -161,6 +161,15 @@ def test_each_sql_type_is_read_as_its_export_would_be(database):
         {"kind": "product", "constant": 1, "coefficients": [1, 1]},
         {"kind": "product", "constant": -0.5, "coefficients": [3, -2]},
         {"kind": "product", "constant": 2, "coefficients": [0.5, -1], "roundings": [0, 0]},
+        {"kind": "product", "constant": 1, "coefficients": [1, 1], "rates": {"b": -1}},
+        {"kind": "product", "constant": 1, "coefficients": [-1, 1], "rates": {"a": 0.01, "b": -0.01}},
+        {"kind": "product", "constant": 2, "coefficients": [1, -1], "added": ["b"]},
+        {"kind": "product", "constant": 2, "coefficients": [1, 1], "rates": {"b": -1}, "optional": ["b"]},
+        {"kind": "sum", "coefficients": [1, 1], "optional": ["b"], "unless": [Omen(column="k", label="O'Neil")]},
+        *(
+            {"kind": "copy", "columns": ["y", "a"], "coefficients": [1], "roundings": [0], "unless": [omen]}
+            for omen in (Omen(column="b"), Omen(column="b", usual=2))
+        ),
         {"kind": "order", "columns": ["y", "a"], "coefficients": [1], "roundings": [0]},
         {"kind": "lookup", "columns": ["m", "k"], "coefficients": [1, -1, 0, 0, 1, 1, 0, 0], "roundings": []},
     ],

@@ -2,7 +2,7 @@
 
 import math
 
-from briareus.checks.relation import Relation
+from briareus.checks.relation import Omen, Relation
 from briareus.exports.sql import cells
 from briareus.exports.sql.syntax import Expression, among, clamp, literal, number, weighted_sum
 from briareus.table.columns import Column
@@ -14,11 +14,11 @@ _LOG_LIMIT = -math.log(cells.SMALLEST)
 def expected(relation: Relation, columns: dict[str, Column]) -> str:
     """What the relation makes its first column; null where it does not apply."""
     sql, target = Expression(), columns[relation.columns[0]]
-    others = [cells.cell(sql, columns[name]) for name in relation.columns[1:]]
+    others = _terms(sql, relation, columns)
     if relation.kind == "lookup":
         value = result = _looked_up(sql, relation, columns, others[0], list(map(literal, target.levels)))
     else:
-        value = _implied(sql, relation, others)
+        value = _plus_added(relation, others, _implied(sql, relation, others))
         result = cells.in_user_terms(target, value)
     return _where(sql, relation, columns, f"{value} IS NOT NULL", result)
 
@@ -26,24 +26,47 @@ def expected(relation: Relation, columns: dict[str, Column]) -> str:
 def holds(relation: Relation, columns: dict[str, Column]) -> str:
     """Whether a row obeys the relation; null where it does not apply."""
     sql, target = Expression(), columns[relation.columns[0]]
-    actual, *others = (cells.cell(sql, columns[name]) for name in relation.columns)
+    actual, others = cells.cell(sql, target), _terms(sql, relation, columns)
     if relation.kind == "lookup":
         keys = [cells.key(target, label) for label in target.levels]
         value = _looked_up(sql, relation, columns, others[0], keys)
         return _where(sql, relation, columns, among(actual, keys), f"{actual} = {value}")
-    value = _implied(sql, relation, others)
+    value = _plus_added(relation, others, core := _implied(sql, relation, others))
     gap = f"{value} - {actual}" if relation.kind == "order" else f"abs({actual} - {value})"
-    tolerance = weighted_sum(relation.tolerance, [(relation.relative_tolerance, f"abs({value})")])
+    tolerance = weighted_sum(relation.tolerance, [(relation.relative_tolerance, f"abs({core})")])
     # The slack is null if a rounded factor is zero, and then any gap passes.
-    within = f"({gap} > {tolerance} + {_slack(relation, others, value)}) IS NOT TRUE"
+    within = f"({gap} > {tolerance} + {_slack(relation, others, core)}) IS NOT TRUE"
     return _where(sql, relation, columns, f"{actual} IS NOT NULL AND {value} IS NOT NULL", within)
+
+
+def _terms(sql: Expression, relation: Relation, columns: dict[str, Column]) -> list[str]:
+    def term(name: str) -> str:
+        cell = cells.cell(sql, columns[name])
+        cell = f"coalesce({cell}, 0)" if name in relation.optional else cell
+        return f"({weighted_sum(1, [(relation.rates[name], cell)])})" if name in relation.rates else cell
+
+    return [term(name) for name in relation.columns[1:]]
+
+
+def _plus_added(relation: Relation, others: list[str], value: str) -> str:
+    added = relation.split(others)[1]
+    return f"({value} + ({weighted_sum(0, added)}))" if added else value
 
 
 def _where(sql: Expression, relation: Relation, columns: dict[str, Column], applies: str, result: str) -> str:
     if relation.within:
         category = columns[relation.within.column]
         applies += f" AND {cells.cell(sql, category)} = {cells.key(category, relation.within.label)}"
+    for omen in relation.unless:
+        applies += f" AND ({_shows(sql, omen, columns[omen.column])}) IS NOT TRUE"
     return sql.giving(f"CASE WHEN {applies} THEN {result} END")
+
+
+def _shows(sql: Expression, omen: Omen, column: Column) -> str:
+    cell = cells.cell(sql, column)
+    if omen.label is not None:
+        return f"{cell} = {cells.key(column, omen.label)}"
+    return f"{cell} IS NOT NULL" if omen.usual is None else f"{cell} <> {number(omen.usual)}"
 
 
 def _looked_up(sql: Expression, relation: Relation, columns: dict[str, Column], cell: str, results: list[str]) -> str:
@@ -56,7 +79,8 @@ def _looked_up(sql: Expression, relation: Relation, columns: dict[str, Column], 
 
 
 def _implied(sql: Expression, relation: Relation, others: list[str]) -> str:
-    terms = list(zip(relation.coefficients, others, strict=True))
+    terms = relation.split(others)[0]
+    others = [x for _, x in terms]
     if relation.kind != "product":
         return sql.let("rules", weighted_sum(relation.constant, terms))
     undefined = [f"{x} IS NULL" for x in others]

@@ -192,6 +192,18 @@ def test_gaps_change_nothing_and_every_row_is_accounted_for():
     assert (summary.checked_rows, summary.partly_checked_rows, summary.unchecked_rows) == (399 - partly, partly, 1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_missing_total_accuses_none_of_its_factors(seed):
+    rng, rows = np.random.default_rng(seed), 10_000
+    qty, price, discount = (
+        rng.integers(1, 20, rows),
+        rng.lognormal(3, 1.2, rows).round(2),
+        rng.integers(0, 5, rows) / 20,
+    )
+    total = np.where(rng.random(rows) < 0.1, np.nan, qty * price * (1 - discount)).round(2)
+    assert flagged({"qty": qty, "price": price, "discount": discount, "total": total}) == []
+
+
 def test_stray_text_is_a_finding_with_what_belongs_there():
     finding = only_finding(edited(orders().cast({"price": pl.String}), 10, price="#DIV/0!"))
     assert (finding.row, finding.value, finding.slip) == (10, "#DIV/0!", "unreadable")
