@@ -1,4 +1,4 @@
-"""A robust fit takes a fee or a discount that few rows have for errors. This puts such terms back into a rule."""
+"""A robust fit takes a fee, a discount or a cap that few rows have for errors. This puts them back into a rule."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,14 +13,15 @@ from briareus.table.rows import Cells
 MAX_AMENDMENTS = 6
 # Any gap is some multiple of a cell, so a multiple other than ±1 needs this many rows to bear it out.
 ROWS_FOR_A_MULTIPLE = 4
+ROWS_FOR_A_LIMIT = 3
 
 
 def amended(relation: Relation, omens: Omens, cells: Cells, columns: dict[str, Column]) -> Relation:
-    """With the terms that mend its exceptions; and, failing that, not applying where an omen foretells them."""
+    """With the terms and limits that mend its exceptions, or else without the rows where an omen foretells them."""
     for _ in range(MAX_AMENDMENTS if relation.kind in ("sum", "product", "copy") else 0):
         behind = list(omens.behind(relation.broken(cells, columns), relation.columns))
         sparse = [omen.column for omen, _ in behind if columns[omen.column].type in ("continuous", "integer")]
-        if sparse and (longer := completed(relation, sparse, cells, columns)):
+        if longer := completed(relation, sparse, cells, columns) or _limited(relation, cells, columns):
             relation = longer
         elif omen := next((omen for omen, beyond_chance in behind if beyond_chance), None):
             relation = relation.model_copy(update={"unless": [*relation.unless, omen]})
@@ -39,6 +40,19 @@ def completed(relation: Relation, names: Iterable[str], cells: Cells, columns: d
             for longer in (_with_factor if neutral else _with_term_or_rate)(relation, name, cells, changed):
                 if np.mean(longer.broken(cells, columns)[changed] == 0) >= MOST:
                     return longer
+    return None
+
+
+def _limited(relation: Relation, cells: Cells, columns: dict[str, Column]) -> Relation | None:
+    """The rule with a floor or a ceiling, if the rows that it would take past one value nearly all have that value."""
+    actual, implied = cells[relation.columns[0]], relation.implied(cells)[0]
+    exceptions = actual[relation.broken(cells, columns) == 1]
+    values, counts = np.unique(exceptions, return_counts=True)
+    for limit in values[np.argsort(-counts)[:2]].tolist() if columns[relation.columns[0]].type != "datetime" else ():
+        for side, past in ("floor", implied < limit), ("ceiling", implied > limit):
+            mended = np.count_nonzero(past & (actual == limit) & (np.abs(implied - limit) > relation.tolerance))
+            if mended >= ROWS_FOR_A_LIMIT and np.mean(actual[past] == limit) >= MOST:
+                return relation.model_copy(update={side: limit})
     return None
 
 

@@ -8,16 +8,15 @@ import numpy as np
 
 from briareus.arrays import Bools, Floats
 from briareus.checks.checker import Checker
+from briareus.checks.rare_cases import without_rare_cases
 from briareus.checks.reasons import Finding, worded
 from briareus.checks.relation import Relation
 from briareus.checks.runners_up import RunnersUp
 from briareus.checks.suspects import Suspect, examine
-from briareus.table.rows import Cells, Rows
+from briareus.table.rows import Rows
 
 # Text where a number belongs is wrong whatever the rest of the row says.
 UNREADABLE_SCORE = 99.0
-# Trees cannot be relied on to learn a term that is the same in this share of the rows, or a label with fewer rows.
-SPARSE_SHARE, FEW_ROWS = 0.85, 30
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def check_rows(checker: Checker, rows: Rows, runners_up: bool = True) -> Checked
     for flags in broken:
         eventful |= flags == 1
     least = checker.listed_from if runners_up else checker.threshold
-    scores, examined, quiet = examine(checker, _without_rare_cases(checker, rows.cells, broken), least, eventful)
+    scores, examined, quiet = examine(checker, without_rare_cases(checker, rows.cells, broken), least, eventful)
     suspects = {(suspect.row, suspect.column): suspect for suspect in examined}
     for relation, flags in zip(checker.relations, broken, strict=True):
         if relation.exact and _score_of_breaking(relation) >= least and (flags == 1).any():
@@ -60,23 +59,6 @@ def check_rows(checker: Checker, rows: Rows, runners_up: bool = True) -> Checked
             scores[suspect.row] = suspect.score
     findings = _in_user_terms(checker, rows, ordered, broken, texts)
     return Checked(findings, RunnersUp.of(checker, rows, quiet) if len(quiet) else None, scores, complete, broken)
-
-
-def _without_rare_cases(checker: Checker, cells: Cells, broken: list[Floats]) -> Cells:
-    """Blank a rule's column where the trees would blame it for a term or an omen that they could not learn."""
-    kept = dict(cells)
-    for relation, flags in zip(checker.relations, broken, strict=True):
-        target, *terms = relation.columns
-        unlearned = [omen for omen in relation.unless if omen.label is None or omen.rows < FEW_ROWS]
-        rare = [omen.shows(cells[omen.column], checker.by_name[omen.column]) for omen in unlearned]
-        for name in terms:
-            if name in relation.added or name in relation.optional:
-                rare.append((flags == 0) & (np.abs(cells[name]) > 0))
-            elif (ruler := checker.rulers[checker.places[name]]).spike_share > SPARSE_SHARE:
-                rare.append((flags == 0) & (cells[name] != ruler.spike))
-        if rare:
-            kept[target] = np.where(np.any(rare, axis=0), np.nan, kept[target])
-    return kept
 
 
 def _score_of_breaking(relation: Relation) -> float:

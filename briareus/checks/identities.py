@@ -202,6 +202,9 @@ def _simplest(x: Floats, y: Floats, coefficients: Floats, kind: str) -> tuple[Fl
         return misfit(residuals - np.median(residuals))
 
     allowed = 1.15 * centred_misfit(coefficients) + 1e-12 * np.abs(y).max()
+    # Large terms that cancel fit worse with either one rounded alone.
+    if centred_misfit(np.rint(coefficients)) <= allowed:
+        coefficients = np.rint(coefficients)
     for i in range(len(coefficients) if kind == "sum" else 0):
         for digits in range(-1, 12):
             trial = coefficients.copy()

@@ -62,6 +62,9 @@ class Relation(Document):
     """A multiple of each of these is added to a product, like a charge for shipping."""
     optional: list[str] = []
     """In these, an empty cell counts as 0."""
+    floor: float | None = None
+    ceiling: float | None = None
+    """The first column is held between these, like a fee with a minimum."""
     tolerance: float = 0.0
     relative_tolerance: float = 0.0
     roundings: list[float] = []
@@ -103,7 +106,10 @@ class Relation(Document):
                     slack += abs(coefficient) * rounding / (np.abs(x) if self.kind == "product" else 1)
             slack *= np.abs(value) if self.kind == "product" else 1
             tolerance = self.tolerance + self.relative_tolerance * np.abs(value) + slack
-            return np.where(np.isinf(value), np.nan, value + extra), tolerance
+            value = np.where(np.isinf(value), np.nan, value + extra)
+        for hold, limit in (np.maximum, self.floor), (np.minimum, self.ceiling):
+            value = value if limit is None else hold(value, limit)
+        return value, tolerance
 
     def broken(self, cells: Cells, columns: dict[str, Column]) -> Floats:
         """1 for each row that breaks it, 0 for one that obeys, and NaN where it does not apply."""
@@ -126,7 +132,9 @@ class Relation(Document):
             return f"{target} is not before {others[0]}"
         terms, added = self.split(others)
         formula = _product(self.constant, terms) if self.kind == "product" else _sum(self.constant, terms)
-        formula = _sum(0, [(1, formula), *added])
+        limits = {"at least": self.floor, "at most": self.ceiling}
+        held = [f"{side} {words.number(limit, 12)}" for side, limit in limits.items() if limit is not None]
+        formula = _sum(0, [(1, formula), *added]) + f" ({' and '.join(held)})" * bool(held)
         conditions = [f"{words.quoted(self.within.column)} is {words.quoted(self.within.label)}"] if self.within else []
         conditions += [omen.describe_absence() for omen in self.unless]
         where = f" where {' and '.join(conditions)}" if conditions else ""

@@ -103,6 +103,7 @@ def _checker(checker: Checker) -> Iterator[bool]:
     for relation in checker.relations:
         yield all((omen.label is not None) == checker.by_name[omen.column].nominal for omen in relation.unless)
         yield relation.kind == "product" or not (relation.rates or relation.added)
+        yield all(abs(rate) in (1, 0.01) for rate in relation.rates.values())
         yield not set(relation.columns[1:]) <= set(relation.added)
         levels = len(checker.by_name[relation.columns[0]].levels)
         yield relation.kind != "lookup" or all(code in range(-1, levels) for code in relation.coefficients)

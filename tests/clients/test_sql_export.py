@@ -170,6 +170,7 @@ def test_each_sql_type_is_read_as_its_export_would_be(database):
             {"kind": "copy", "columns": ["y", "a"], "coefficients": [1], "roundings": [0], "unless": [omen]}
             for omen in (Omen(column="b"), Omen(column="b", usual=2))
         ),
+        {"kind": "product", "constant": 1, "coefficients": [1, 1], "floor": 1, "ceiling": 4},
         {"kind": "order", "columns": ["y", "a"], "coefficients": [1], "roundings": [0]},
         {"kind": "lookup", "columns": ["m", "k"], "coefficients": [1, -1, 0, 0, 1, 1, 0, 0], "roundings": []},
     ],

@@ -18,7 +18,7 @@ def expected(relation: Relation, columns: dict[str, Column]) -> str:
     if relation.kind == "lookup":
         value = result = _looked_up(sql, relation, columns, others[0], list(map(literal, target.levels)))
     else:
-        value = _plus_added(relation, others, _implied(sql, relation, others))
+        value = _amended(relation, others, _implied(sql, relation, others))
         result = cells.in_user_terms(target, value)
     return _where(sql, relation, columns, f"{value} IS NOT NULL", result)
 
@@ -31,7 +31,7 @@ def holds(relation: Relation, columns: dict[str, Column]) -> str:
         keys = [cells.key(target, label) for label in target.levels]
         value = _looked_up(sql, relation, columns, others[0], keys)
         return _where(sql, relation, columns, among(actual, keys), f"{actual} = {value}")
-    value = _plus_added(relation, others, core := _implied(sql, relation, others))
+    value = _amended(relation, others, core := _implied(sql, relation, others))
     gap = f"{value} - {actual}" if relation.kind == "order" else f"abs({actual} - {value})"
     tolerance = weighted_sum(relation.tolerance, [(relation.relative_tolerance, f"abs({core})")])
     # The slack is null if a rounded factor is zero, and then any gap passes.
@@ -48,9 +48,13 @@ def _terms(sql: Expression, relation: Relation, columns: dict[str, Column]) -> l
     return [term(name) for name in relation.columns[1:]]
 
 
-def _plus_added(relation: Relation, others: list[str], value: str) -> str:
-    added = relation.split(others)[1]
-    return f"({value} + ({weighted_sum(0, added)}))" if added else value
+def _amended(relation: Relation, others: list[str], value: str) -> str:
+    if added := relation.split(others)[1]:
+        value = f"({value} + ({weighted_sum(0, added)}))"
+    for past, limit in ("<", relation.floor), (">", relation.ceiling):
+        if limit is not None:
+            value = f"CASE WHEN {value} {past} {number(limit)} THEN {number(limit)} ELSE {value} END"
+    return value
 
 
 def _where(sql: Expression, relation: Relation, columns: dict[str, Column], applies: str, result: str) -> str:

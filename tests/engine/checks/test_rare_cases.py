@@ -6,7 +6,7 @@ import pytest
 import briareus
 from briareus.exports.integrity import validate
 
-SIZES = [(400, 0.1), (400, 0.02), (9000, 0.002)]
+SIZES = [(400, 0.1), (400, 0.02), (5000, 0.02), (9000, 0.002)]
 
 # Each has the extra column's usual value, its other values, the total, and the rule to be found.
 CASES = {
@@ -25,6 +25,12 @@ CASES = {
     "shipping": (0, [4.95, 9.9], lambda qty, price, x: qty * price + x, "total = qty × price + x"),
     "parcels": (0, [1, 2], lambda qty, price, x: qty * price + 7.5 * x, "total = qty × price + 7.5 × x"),
     "bulk": (0, [2, 3, 5], lambda qty, price, x: qty * price / (1 + x**2), "total = qty × price where x is 0"),
+    "credit note": (
+        "invoice",
+        ["credit"],
+        lambda qty, price, x: qty * price * np.where(x == "credit", -1, 1),
+        "total = qty × price where x is not credit",
+    ),
     "food": (
         "tools",
         ["food"],
@@ -85,6 +91,22 @@ def test_errors_that_fall_on_rare_labels_by_chance_amend_nothing(seed):
     table["x"] = np.array([f"shop {shop}" for shop in rng.zipf(1.5, 500) % 40])
     table["total"][rng.choice(500, 25, replace=False)] *= 3
     assert rules(briareus.analyze(table)) == [("total = qty × price", 0.95)]
+
+
+def test_a_minimum_and_a_cap_are_part_of_the_rule_but_a_placeholder_is_not():
+    amount = np.random.default_rng(0).lognormal(5, 0.8, 500).round(2)
+    fee = np.clip(0.029 * amount, 0.9, 20).round(2)
+    fee[[10, 20, 30, 40]] = 0
+    analysis = briareus.analyze({"amount": amount, "fee": fee})
+    assert rules(analysis) == [("fee = 0.029 × amount (at least 0.9 and at most 20)", 0.992)]
+    assert sorted(finding.row for finding in analysis.findings()) == [11, 21, 31, 41]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_free_item_says_nothing_of_its_quantity(seed):
+    table = orders("shipping", 400, 0, seed)
+    table["price"][:4] = table["total"][:4] = 0
+    assert briareus.analyze(table).findings() == []
 
 
 def test_rates_may_be_several():

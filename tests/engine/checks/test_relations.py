@@ -46,6 +46,16 @@ def test_coefficients_are_snapped_to_simple_numbers(rng):
     assert set(relations(table)) == {"fahrenheit = 1.8 × celsius + 32", "gross = 1.19 × net"}
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_large_terms_that_cancel_are_snapped_together(seed):
+    rng = np.random.default_rng(seed)
+    before, change = rng.normal(5000, 2000, 3000).round(2), (rng.normal(size=3000) * rng.lognormal(5, 1, 3000)).round(2)
+    table = {"before": before, "debit": -change.clip(max=0), "credit": change.clip(min=0)}
+    found = relations(table | {"after": (before + change).round(2)})
+    assert found
+    assert not any("×" in text for text in found if " = " in text)
+
+
 def test_a_rule_within_each_category(rng):
     kind, net = rng.choice(["food", "tools"], 600), rng.lognormal(5, 0.7, 600).round(2)
     found = relations({"kind": kind, "net": net, "gross": (net * np.where(kind == "food", 1.07, 1.19)).round(2)})
