@@ -24,7 +24,7 @@ def amended(relation: Relation, omens: Omens, cells: Cells, columns: dict[str, C
         if longer := completed(relation, sparse, cells, columns) or _limited(relation, cells, columns):
             relation = longer
         elif omen := next((omen for omen, beyond_chance in behind if beyond_chance), None):
-            relation = relation.model_copy(update={"unless": [*relation.unless, omen]})
+            relation = relation.without(omen)
         else:
             break
     return relation
@@ -46,12 +46,13 @@ def completed(relation: Relation, names: Iterable[str], cells: Cells, columns: d
 def _limited(relation: Relation, cells: Cells, columns: dict[str, Column]) -> Relation | None:
     """The rule with a floor or a ceiling, if the rows that it would take past one value nearly all have that value."""
     actual, implied = cells[relation.columns[0]], relation.implied(cells)[0]
-    exceptions = actual[relation.broken(cells, columns) == 1]
-    values, counts = np.unique(exceptions, return_counts=True)
+    broken = relation.broken(cells, columns)
+    values, counts = np.unique(actual[broken == 1], return_counts=True)
     for limit in values[np.argsort(-counts)[:2]].tolist() if columns[relation.columns[0]].type != "datetime" else ():
         for side, past in ("floor", implied < limit), ("ceiling", implied > limit):
-            mended = np.count_nonzero(past & (actual == limit) & (np.abs(implied - limit) > relation.tolerance))
-            if mended >= ROWS_FOR_A_LIMIT and np.mean(actual[past] == limit) >= MOST:
+            held = past & (actual == limit)
+            mended, spoilt = np.count_nonzero(held & (broken == 1)), np.count_nonzero(past & ~held & (broken == 0))
+            if mended >= ROWS_FOR_A_LIMIT and not spoilt and held.sum() >= MOST * np.sum(past & ~np.isnan(broken)):
                 return relation.model_copy(update={side: limit})
     return None
 

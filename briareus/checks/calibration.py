@@ -23,7 +23,8 @@ ODDS_PER_CELL, SMALL = 20, 500
 MIN_THRESHOLD = 4.0
 # Runners-up are listed for a little over a tenth of the rows, up to a little over 100,000.
 LISTED_SHARE, MAX_LISTED = 0.125, 110_000
-EXAMINED_PER_LISTED = 2.5
+# Rows that get a closer look, for each one listed. More change little, so only a small table gets one more.
+EXAMINED_PER_LISTED = 1.5
 CALIBRATION_ROWS, CALIBRATION_CELLS = 5000, 400_000
 # Mixtures on different scales err differently, so two are averaged. With few rows, the start matters too.
 MIXTURE_SCALES, FEW_ROWS = (NORMAL, LOG), 1500
@@ -57,10 +58,9 @@ def assemble(
     table = sample.cells[:, : min(CALIBRATION_ROWS, CALIBRATION_CELLS // len(parts))]
     evidence, alarm = np.concatenate([judge.judge(table[:, batch])[2:] for batch in batches(*table.shape)], axis=2)
     highest = np.maximum(alarm.max(axis=0) / LN10, -99)
-    detail = min(1, DETAILED_CELLS / (rows * len(parts))) / ROWS_PER_COMPONENT
-    judge = replace(
-        judge, mixtures=list(_mixtures(neighbours, judge.uses, evidence, detail, np.random.default_rng(seed)))
-    )
+    detail = min(1, DETAILED_CELLS / (rows * len(parts)))
+    mixtures = _mixtures(neighbours, judge.uses, evidence, detail / ROWS_PER_COMPONENT, np.random.default_rng(seed))
+    judge = replace(judge, mixtures=list(mixtures))
 
     slips = _culprits(judge, table[:, highest >= CLEAR])[1]
     slip_odds = float(np.clip((np.count_nonzero(slips) + 1) / (np.count_nonzero(slips == 0) + 2), 0.05, 5))
@@ -68,7 +68,8 @@ def assemble(
 
     # A fixed share of a small table could be very few rows.
     share = min(1.0, max(min(LISTED_SHARE, MAX_LISTED / rows), 20 / rows))
-    examined_from = float(min(np.quantile(highest, max(0, 1 - EXAMINED_PER_LISTED * share)), threshold / 3))
+    examined = min(1, (EXAMINED_PER_LISTED + detail) * share)
+    examined_from = float(min(np.quantile(highest, 1 - examined), threshold / 3))
     scores = np.sort([99, *_culprits(judge, table[:, (highest >= examined_from) & (highest > -99)])[0]])
     listed_from = float(min(scores[-min(len(scores), 2 + int(share * len(highest)))], threshold / 2))
     # Built anew, since a copy would keep the judge that lacks the mixtures.

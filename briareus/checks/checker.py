@@ -22,7 +22,7 @@ from briareus.table.rows import Cells
 # Scores are evidence in powers of ten.
 LN10 = float(np.log(10))
 # A batch stays in the processor's cache, unless that would leave each column's trees too few rows to be worth loading.
-BATCH_CELLS, MIN_BATCH_ROWS = 30_000, 128
+BATCH_CELLS, MIN_BATCH_ROWS = 50_000, 128
 
 
 def batches(columns: int, rows: int) -> Iterator[slice]:

@@ -26,7 +26,7 @@ def without_rare_cases(checker: Checker, cells: Cells, broken: list[Floats]) -> 
 def _rare_cases(checker: Checker, relation: Relation, cells: Cells, obeying: Bools) -> Iterator[Bools]:
     target, *terms = relation.columns
     for omen in relation.unless:
-        if omen.label is None or omen.rows < max(FEW_ROWS, RARE_SHARE * relation.rows):
+        if omen.column != target and (omen.label is None or omen.rows < max(FEW_ROWS, RARE_SHARE * relation.rows)):
             yield omen.shows(cells[omen.column], checker.by_name[omen.column])
     for name in terms:
         if name in relation.added or name in relation.optional:

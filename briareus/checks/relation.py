@@ -1,6 +1,6 @@
 """A rule that nearly every row obeys."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from typing_extensions import TypeAliasType
@@ -23,10 +23,11 @@ class Within(Document):
 
 
 class Omen(Document):
-    """The rows that have a label, or else those whose number is not the `usual` one. None means usually empty."""
+    """The rows that have this label or number, or else those without the `usual` one. None means usually empty."""
 
     column: str
     label: str | None = None
+    number: float | None = None
     usual: float | None = None
     rows: int = 0
     """How many of the sample's rows it sets apart."""
@@ -34,11 +35,15 @@ class Omen(Document):
     def shows(self, cells: Floats, column: Column) -> Bools:
         if self.label is not None:
             return np.asarray(cells == column.level_codes[self.label])
+        if self.number is not None:
+            return np.asarray(cells == self.number)
         return ~np.isnan(cells) if self.usual is None else np.abs(cells - self.usual) > 0
 
     def describe_absence(self) -> str:
         if self.label is not None:
             return f"{words.quoted(self.column)} is not {words.quoted(self.label)}"
+        if self.number is not None:
+            return f"{words.quoted(self.column)} is not {words.number(self.number, 12)}"
         return f"{words.quoted(self.column)} is {'empty' if self.usual is None else words.number(self.usual, 12)}"
 
 
@@ -77,6 +82,9 @@ class Relation(Document):
     def terms(self) -> list[str]:
         """The columns, as the rule's text has them."""
         return [_term(words.quoted(name), self.rates.get(name, 0)) for name in self.columns]
+
+    def without(self, omen: Omen) -> Self:
+        return self.model_copy(update={"unless": [*self.unless, omen]})
 
     def split(self, others: list[str]) -> tuple[Terms, Terms]:
         """The coefficients with a text for each other column: those of the rule's kind, and those that are `added`."""

@@ -7,9 +7,9 @@ import numpy as np
 from briareus.arrays import Ints
 from briareus.checks.amendments import amended
 from briareus.checks.check import Check
-from briareus.checks.identities import IdentitySearch
+from briareus.checks.identities import MIN_SHARE, IdentitySearch
 from briareus.checks.neighbours import Neighbours
-from briareus.checks.relation import Relation, Within
+from briareus.checks.relation import Omen, Relation, Within
 from briareus.checks.sample import CheckSample
 from briareus.learners.tree.grower import LEAF
 from briareus.table.columns import Column
@@ -93,11 +93,17 @@ def _lookups(sample: CheckSample, column: int, candidates: list[int]) -> Iterato
 
 def settled(found: Sequence[Relation], neighbours: Neighbours, columns: dict[str, Column]) -> list[Relation]:
     """The table's rules, amended and counted on the sample. `columns` is in the file's order."""
-    cells, place = neighbours.sample.source, {name: i for i, name in enumerate(columns)}
+    sample = neighbours.sample
+    cells, place = sample.source, {name: i for i, name in enumerate(columns)}
     whole = [amended(own, neighbours.omens, cells, columns) for own in _simplest_set(found, columns, cells)]
+    spikes = {column.name: ruler.spike for column, ruler in zip(sample.columns, sample.rulers, strict=True)}
     rules = []
     for relation in _simplest_set(whole, columns, cells):
-        broken = relation.broken(cells, columns)
+        broken, target = relation.broken(cells, columns), relation.columns[0]
+        if np.sum(broken == 0) < MIN_SHARE * np.sum(~np.isnan(broken)) and spikes[target] is not None:
+            # It was found without the rows that have the spike, such as the sales with no commission.
+            relation = relation.without(Omen(column=target, number=spikes[target]))
+            broken = relation.broken(cells, columns)
         counts = {"rows": int(np.count_nonzero(~np.isnan(broken))), "obeying": int(np.count_nonzero(broken == 0))}
         rules.append(_in_file_order(relation.model_copy(update=counts), place))
     return rules

@@ -168,7 +168,7 @@ def test_each_sql_type_is_read_as_its_export_would_be(database):
         {"kind": "sum", "coefficients": [1, 1], "optional": ["b"], "unless": [Omen(column="k", label="O'Neil")]},
         *(
             {"kind": "copy", "columns": ["y", "a"], "coefficients": [1], "roundings": [0], "unless": [omen]}
-            for omen in (Omen(column="b"), Omen(column="b", usual=2))
+            for omen in (Omen(column="b"), Omen(column="b", usual=2), Omen(column="y", number=4))
         ),
         {"kind": "product", "constant": 1, "coefficients": [1, 1], "floor": 1, "ceiling": 4},
         {"kind": "order", "columns": ["y", "a"], "coefficients": [1], "roundings": [0]},

@@ -70,6 +70,8 @@ def _shows(sql: Expression, omen: Omen, column: Column) -> str:
     cell = cells.cell(sql, column)
     if omen.label is not None:
         return f"{cell} = {cells.key(column, omen.label)}"
+    if omen.number is not None:
+        return f"{cell} = {number(omen.number)}"
     return f"{cell} IS NOT NULL" if omen.usual is None else f"{cell} <> {number(omen.usual)}"
 
 

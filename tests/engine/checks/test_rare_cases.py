@@ -109,6 +109,14 @@ def test_a_free_item_says_nothing_of_its_quantity(seed):
     assert briareus.analyze(table).findings() == []
 
 
+@pytest.mark.parametrize("share", [0.05, 0.25, 0.6])
+def test_a_rule_of_the_rows_that_are_not_zero_says_so(share):
+    rng = np.random.default_rng(0)
+    amount = rng.lognormal(5, 0.8, 1000).round(2)
+    analysis = briareus.analyze({"amount": amount, "fee": (0.05 * amount * (rng.random(1000) < share)).round(2)})
+    assert (rules(analysis), analysis.findings()) == ([("fee = 0.05 × amount where fee is not 0", 1)], [])
+
+
 def test_rates_may_be_several():
     table, tax = orders("discount", 400, 0.8), np.random.default_rng(1).choice([0, 7, 19], 400)
     total = table["qty"] * table["price"] * (1 - table["x"]) * (1 + tax / 100)
