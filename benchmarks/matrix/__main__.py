@@ -25,7 +25,7 @@ from tests.support.client import Client
 INTERFACES = "Python", "command", *goals.SERVICES, goals.PEER
 LEARNERS = ModelOptions.model_json_schema()["properties"]["learner"]["enum"]
 MOST_CELLS = 50_000_000
-# The largest table for each of these, in cells, unless --full is given. Writing a workbook takes 4 s a million.
+# The largest table for each of these, in cells, unless --full is given. A workbook takes seconds for a million.
 USUAL_CELLS = {"every result": 10_000_000, "other options": 10_000_000, "xlsx": 1_000_000}
 # Neither a format nor a learner changes what the checks cost.
 NO_CHECKS = {"checks": {"enabled": False}}
