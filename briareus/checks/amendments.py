@@ -19,9 +19,10 @@ ROWS_FOR_A_LIMIT = 3
 def amended(relation: Relation, omens: Omens, cells: Cells, columns: dict[str, Column]) -> Relation:
     """With the terms and limits that mend its exceptions, or else without the rows where an omen foretells them."""
     for _ in range(MAX_AMENDMENTS if relation.kind in ("sum", "product", "copy") else 0):
-        behind = list(omens.behind(relation.broken(cells, columns), relation.columns))
+        broken = relation.broken(cells, columns)
+        behind = list(omens.behind(broken, relation.columns))
         sparse = [omen.column for omen, _ in behind if columns[omen.column].type in ("continuous", "integer")]
-        if longer := completed(relation, sparse, cells, columns) or _limited(relation, cells, columns):
+        if longer := completed(relation, broken, sparse, cells, columns) or _limited(relation, broken, cells, columns):
             relation = longer
         elif omen := next((omen for omen, beyond_chance in behind if beyond_chance), None):
             relation = relation.without(omen)
@@ -30,25 +31,28 @@ def amended(relation: Relation, omens: Omens, cells: Cells, columns: dict[str, C
     return relation
 
 
-def completed(relation: Relation, names: Iterable[str], cells: Cells, columns: dict[str, Column]) -> Relation | None:
+def completed(
+    relation: Relation, broken: Floats, names: Iterable[str], cells: Cells, columns: dict[str, Column]
+) -> Relation | None:
     """The rule with a term for one of these columns, if that mends most of the rows that it changes."""
-    broken = relation.broken(cells, columns)
     for name in names:
         neutral = 1 if np.mean(cells[name] == 1) > 0.5 else 0
         changed = (np.abs(cells[name] - neutral) > 0) & ~np.isnan(broken)
         if changed.any() and broken[changed].mean() >= MOST:
-            for longer in (_with_factor if neutral else _with_term_or_rate)(relation, name, cells, changed):
+            own = _with_factor(relation, name, cells) if neutral else _with_term_or_rate(relation, name, cells, changed)
+            for longer in own:
                 if np.mean(longer.broken(cells, columns)[changed] == 0) >= MOST:
                     return longer
     return None
 
 
-def _limited(relation: Relation, cells: Cells, columns: dict[str, Column]) -> Relation | None:
+def _limited(relation: Relation, broken: Floats, cells: Cells, columns: dict[str, Column]) -> Relation | None:
     """The rule with a floor or a ceiling, if the rows that it would take past one value nearly all have that value."""
+    if columns[relation.columns[0]].type == "datetime":
+        return None
     actual, implied = cells[relation.columns[0]], relation.implied(cells)[0]
-    broken = relation.broken(cells, columns)
     values, counts = np.unique(actual[broken == 1], return_counts=True)
-    for limit in values[np.argsort(-counts)[:2]].tolist() if columns[relation.columns[0]].type != "datetime" else ():
+    for limit in values[np.argsort(-counts)[:2]].tolist():
         for side, past in ("floor", implied < limit), ("ceiling", implied > limit):
             held = past & (actual == limit)
             mended, spoilt = np.count_nonzero(held & (broken == 1)), np.count_nonzero(past & ~held & (broken == 0))
@@ -57,7 +61,7 @@ def _limited(relation: Relation, cells: Cells, columns: dict[str, Column]) -> Re
     return None
 
 
-def _with_factor(relation: Relation, name: str, cells: Cells, _: Bools) -> Iterator[Relation]:
+def _with_factor(relation: Relation, name: str, cells: Cells) -> Iterator[Relation]:
     if product := _as_kind(relation, "product"):
         yield from (_with(product, name, power, cells[name]) for power in (1, -1))
 
@@ -68,7 +72,7 @@ def _with_term_or_rate(relation: Relation, name: str, cells: Cells, changed: Boo
     if product := _as_kind(relation, "product"):
         for rate in possible_rates(cells[name]):
             rated = product.model_copy(update={"rates": product.rates | {name: rate}})
-            yield from _with_factor(rated, name, cells, changed)
+            yield from _with_factor(rated, name, cells)
     if changed.sum() >= ROWS_FOR_A_MULTIPLE:
         gaps = cells[relation.columns[0]] - relation.implied(cells)[0]
         multiple = np.median(gaps[changed] / cells[name][changed])

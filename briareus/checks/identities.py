@@ -109,10 +109,11 @@ class IdentitySearch:
         if noise <= TIGHT * _spread(y) and len(terms) <= MAX_INEXACT_TERMS:
             wide["tolerance"] = max(wide.get("tolerance", 0), exact.tolerance)
             forms.append(rounded.model_copy(update={"exact": False, **wide}))
-        shares = [1 - np.nanmean(form.broken(cells, {})) for form in forms]
+        broken = [form.broken(cells, {}) for form in forms]
+        shares = [1 - np.nanmean(flags) for flags in broken]
         # Rules that hold without their sparse terms get those later, from the whole sample.
         unused = sorted(cells.keys() - exact.columns)
-        if 0.5 < shares[0] < MIN_SHARE and (longer := completed(exact, unused, cells, {})):
+        if 0.5 < shares[0] < MIN_SHARE and (longer := completed(exact, broken[0], unused, cells, {})):
             forms[0], shares[0] = longer, 1 - np.nanmean(longer.broken(cells, {}))
         # The strictest form that leaves out no more than a few rows that a looser one takes in.
         return next(

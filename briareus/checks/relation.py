@@ -75,7 +75,7 @@ class Relation(Document):
     roundings: list[float] = []
     """How far each term may be from its unrounded value."""
     rows: int = 0
-    """How many of the rows it was found in have all its cells."""
+    """How many of the sample's rows it applies to."""
     obeying: int = 0
 
     @property

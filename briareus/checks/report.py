@@ -57,7 +57,7 @@ class RelationReport(Document):
     """Whether it holds to within the rounding of the cells. If not, it is written with ≈."""
     text: str
     rows: int
-    """How many rows have all its cells."""
+    """How many rows it applies to: those that have its cells and meet any condition in its text."""
     obeying: int
     share: float | None
 
